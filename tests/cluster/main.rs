@@ -9,5 +9,6 @@ mod jobs;
 mod limits;
 mod logs;
 mod pending;
+mod remedies;
 mod scripts;
 mod triage;

@@ -19,7 +19,7 @@ pub struct Sandbox {
     jobs: RefCell<Vec<String>>,
 }
 
-fn home() -> PathBuf {
+pub fn home() -> PathBuf {
     let home = PathBuf::from(env::var_os("HOME").unwrap_or_default());
     let is_ours = home.join("admin.sock").exists() && env::var_os("SLURM_CONF").is_some();
     assert!(is_ours, "run these tests with `cargo xtask cluster-test`");

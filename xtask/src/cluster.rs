@@ -13,8 +13,14 @@ use anyhow::{Context, Result, bail, ensure};
 const NOBODY: u32 = 65534;
 /// Tests in modules of this name disturb other jobs, so they run last, one at a time.
 const ALONE: &str = "alone::";
+/// The scenarios fill the default partition, and print a score, so they get a turn of their own.
+const REMEDIES: &str = "remedies::";
 
 pub fn test(filters: &[String]) -> Result<()> {
+    let is_wanted = |module: &str| {
+        let name = module.trim_end_matches(':');
+        filters.is_empty() || filters.iter().any(|filter| filter.contains(name))
+    };
     let (tests, slurmdoc) = build()?;
     let cluster = Cluster::start()?;
 
@@ -51,6 +57,7 @@ pub fn test(filters: &[String]) -> Result<()> {
             .env("HOME", &home)
             .env("SLURM_CONF", &conf)
             .env("SLURMDOC_TIMEOUT", "300")
+            .envs(env::vars_os().filter(|(name, _)| name == "SLURMDOC_KIT"))
             .current_dir(&home)
             .uid(NOBODY)
             .gid(NOBODY)
@@ -58,11 +65,31 @@ pub fn test(filters: &[String]) -> Result<()> {
         status.context("cannot run the tests as nobody")
     };
     // The tests mostly wait for their jobs.
-    let mut passed = run(&["--test-threads=32", "--skip", ALONE], filters)?.success();
-    if filters.is_empty() || filters.iter().any(|filter| filter.contains("alone")) {
+    let together = ["--test-threads=32", "--skip", ALONE, "--skip", REMEDIES];
+    let mut passed = run(&together, filters)?.success();
+    if is_wanted(REMEDIES) {
+        install_scenarios(&home)?;
+        let flags: Vec<_> = filters.iter().filter(|it| it.starts_with("--")).cloned().collect();
+        passed &= run(&["--nocapture", REMEDIES], &flags)?.success();
+    }
+    if is_wanted(ALONE) {
         passed &= run(&["--test-threads=1", ALONE], &[])?.success();
     }
     ensure!(passed, "the cluster tests failed");
+    Ok(())
+}
+
+/// Makes the scenarios' kit, and copies them to where `nobody` can read them.
+fn install_scenarios(home: &Path) -> Result<()> {
+    let xtask = Path::new(env!("CARGO_MANIFEST_DIR"));
+    let copy = home.join("scenarios");
+    for command in [
+        &mut Command::new(xtask.join("scenario-kit")),
+        Command::new("cp").arg("-r").arg(xtask.join("../tests/scenarios")).arg(&copy),
+        Command::new("chmod").args(["-R", "a+rX"]).arg(&copy),
+    ] {
+        ensure!(command.status()?.success(), "{command:?} failed");
+    }
     Ok(())
 }
 
