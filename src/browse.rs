@@ -4,7 +4,7 @@ use anyhow::{Result, bail};
 use slurmdoc_index::template::Scope;
 use slurmdoc_index::{Catalog, Entry, Kind};
 
-use crate::diagnose::fill_in;
+use crate::remedy::in_full;
 use crate::report::Finding;
 use crate::site::Site;
 
@@ -13,6 +13,9 @@ const MIN_LIKENESS: f64 = 0.6;
 
 /// The entry with this id, or the only one that it is short for.
 pub fn entry<'a>(name: &str, catalog: &'a Catalog) -> Result<&'a Entry> {
+    if let Some(entry) = catalog.get(name) {
+        return Ok(entry);
+    }
     let mut ids = named(name, catalog);
     if let [id] = ids[..]
         && let Some(entry) = catalog.get(id)
@@ -92,7 +95,7 @@ pub fn topics(catalog: &Catalog) -> Vec<(&str, usize)> {
 
 /// An entry's text for no job in particular.
 pub fn filled_in(entry: &Entry, site: &Site) -> Finding {
-    fill_in(entry, &Scope::default().with("site", &site.config.facts()), &site.catalog)
+    in_full(entry, &Scope::default().with("site", &site.config.facts()), &site.catalog)
 }
 
 fn distinct<'a>(ids: impl Iterator<Item = &'a str>, limit: usize) -> Vec<&'a str> {

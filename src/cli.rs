@@ -37,14 +37,29 @@ enum Status {
     Trouble = 2,
 }
 
-pub fn main() -> ExitCode {
+/// The prompt, for a terminal that gives no command.
+pub type Interactive = fn(&Global, &Site) -> Result<()>;
+
+pub fn main(interactive: Interactive) -> ExitCode {
     let args = Args::parse_from(search_words::protect(std::env::args_os().collect()));
     let mut output = Output::new(&args.global);
-    let status = run(args, None, &mut output).unwrap_or_else(|error| {
+    let outcome = if args.command.is_none() && io::stdin().is_terminal() {
+        let site = load_site(&args.global, &mut output);
+        site.and_then(|site| interactive(&args.global, &site)).map(|()| Status::Fine)
+    } else {
+        run(args, None, &mut output)
+    };
+    let status = outcome.unwrap_or_else(|error| {
         output.error(&error);
         Status::Trouble
     });
     ExitCode::from(status as u8)
+}
+
+fn load_site(global: &Global, output: &mut Output) -> Result<Site> {
+    let site = Site::load(&site::layers(&global.site, global.no_config)?);
+    site.problems.iter().for_each(|problem| output.warning(&format!("skipped {problem}")));
+    Ok(site)
 }
 
 /// `loaded` is the REPL's site.
@@ -55,13 +70,9 @@ fn run(args: Args, loaded: Option<&Site>, output: &mut Output) -> Result<Status>
         if let Some(site) = loaded {
             return Ok(site);
         }
-        let site = Site::load(&site::layers(&args.global.site, args.global.no_config)?);
-        site.problems.iter().for_each(|problem| output.warning(&format!("skipped {problem}")));
+        let site = load_site(&args.global, output)?;
         Ok(own.get_or_init(|| site))
     };
-    if args.command.is_none() && io::stdin().is_terminal() {
-        return crate::repl::run(&args.global, load_site(output)?).map(|()| Status::Fine);
-    }
     match args.command.unwrap_or_else(|| Command::Explain(args::Explain::default())) {
         Command::Explain(explain) => {
             explain::run(&explain, &args.global, load_site(output)?, output)

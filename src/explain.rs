@@ -1,136 +1,127 @@
-//! The only place that gathers input: targets to logs and facts, and those to reports.
+//! Runs the flow: gather, choose, probe, fill in.
 
 mod array;
 mod children;
-pub mod files;
+mod examine;
 mod follow;
-mod in_bulk;
-mod inquiry;
-mod job;
-mod job_script;
-pub mod limits;
-mod lookup;
-pub mod mend;
-mod own_logs;
-mod owner;
-mod pasted;
-mod redirections;
-pub mod script;
-mod target;
+mod jobs;
 
 use std::io;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, anyhow, bail};
+use anyhow::{Context, Result, anyhow, ensure};
 
-pub use inquiry::Inquiry;
-pub use target::Target;
+pub use examine::Explainer;
+pub use follow::follow;
 
-use crate::diagnose;
-use crate::facts::{Cluster, Facts};
+use crate::gather::{self, Gatherer, Target, files, history};
 use crate::log::Digest;
 use crate::report::Report;
 use crate::site::Site;
-use pasted::Beside;
+use crate::slurm::{JobId, Record};
 
-/// Explains logs by themselves. An [`Inquiry`] adds Slurm.
-pub struct Explainer<'a> {
-    pub site: &'a Site,
-    /// For one large file.
-    pub threads: Option<usize>,
-}
+/// With more logs than this, asking about each would burden the controller.
+const MAX_LOOKED_UP: usize = 4;
 
-impl Explainer<'_> {
-    pub fn text(&self, name: &str, text: &str) -> Report {
-        let log = Digest::of_text(name, text, &self.site.catalog);
-        self.reports(name, vec![log], &Beside::default()).swap_remove(0)
-    }
-
-    /// One job's files. Only `named` must be readable: the others were merely found beside it.
-    pub fn files(&self, named: &Path, job: &[PathBuf]) -> Result<Report> {
-        let logs = self.digests(named, job)?;
-        Ok(self.reports(&named.to_string_lossy(), logs, &Beside::default()).swap_remove(0))
-    }
-
-    fn stream(&self, name: &str, stream: impl io::Read) -> Result<Digest> {
-        Digest::of_stream(name, stream, &self.site.catalog)
-            .map_err(|error| unreadable(name, &error))
-    }
-
-    fn digests(&self, named: &Path, job: &[PathBuf]) -> Result<Vec<Digest>> {
-        let mut logs = Vec::new();
-        for path in job {
-            match self.digest(path) {
-                Ok(log) => logs.push(log),
-                Err(error) if path == named => {
-                    return Err(unreadable(&path.to_string_lossy(), &error));
-                }
-                Err(_) => {}
+/// Hands over each job's report, or why there is none. One bad target does not stop the others.
+pub fn targets(explainer: &Explainer, targets: &[Target], mut each: impl FnMut(Result<Report>)) {
+    let reader = explainer.gatherer.reader;
+    let mut done: Vec<PathBuf> = Vec::new();
+    for target in targets {
+        let reports = match target {
+            Target::Stdin => (reader.stream("<stdin>", io::stdin().lock()))
+                .map(|log| explainer.logs("<stdin>", vec![log], None, None)),
+            Target::Text(text) => {
+                Ok(explainer.logs("<text>", vec![reader.text("<text>", text)], None, None))
             }
-        }
-        Ok(logs)
-    }
-
-    fn folder(&self, folder: &Path, each: &mut impl FnMut(Result<Report>)) {
-        let jobs = files::jobs_in(folder)
-            .with_context(|| format!("cannot list {}", folder.display()))
-            .and_then(|jobs| {
-                if jobs.is_empty() {
-                    bail!(
-                        "{} holds no logs (.out, .err, .log and the like); name the file itself",
-                        folder.display()
-                    );
-                }
-                Ok(jobs)
-            });
-        match jobs {
-            // Programs and data are sometimes named like logs.
-            Ok(jobs) => jobs
-                .iter()
-                .map(|job| self.files(&job[job.len() - 1], job))
-                .filter(|report| !is_binary(report))
-                .for_each(each),
+            Target::Job(id) => job_or_its_log(explainer, id),
+            Target::Path(path) if path.is_dir() => {
+                folder(explainer, path, &mut each).map(|()| Vec::new())
+            }
+            Target::Path(path) if done.contains(path) => continue,
+            Target::Path(path) if gather::is_batch_script(path) => {
+                explainer.script(path).map(|it| vec![it])
+            }
+            Target::Path(path) => {
+                done.extend(files::with_sibling(path));
+                children::log_file(explainer, path, targets.len() <= MAX_LOOKED_UP)
+            }
+        };
+        match reports {
+            Ok(reports) => reports.into_iter().map(Ok).for_each(&mut each),
             Err(error) => each(Err(error)),
         }
     }
-
-    fn digest(&self, path: &Path) -> io::Result<Digest> {
-        Digest::of_file(
-            &path.to_string_lossy(),
-            &crate::input::open(path)?,
-            &self.site.catalog,
-            self.threads,
-        )
-    }
-
-    fn facts(&self) -> Facts {
-        Facts { site: self.site.config.facts(), ..Facts::default() }
-    }
-
-    fn site_cluster(&self) -> Cluster {
-        self.site.config.cluster()
-    }
-
-    fn diagnose(&self, source: &str, logs: &[Digest], facts: &mut Facts) -> Report {
-        let mut report = diagnose::job::report(source, logs, facts, &self.site.catalog);
-        report.particulars.extend(logs.iter().map(|log| ("Log".to_owned(), log.name.clone())));
-        report
-    }
 }
 
-fn is_binary(report: &Result<Report>) -> bool {
-    let error = report.as_ref().err().and_then(|error| error.downcast_ref::<io::Error>());
-    error.is_some_and(|error| error.kind() == io::ErrorKind::InvalidData)
+/// The report on some text, with nothing else looked at.
+pub fn text(site: &Site, name: &str, text: &str) -> Report {
+    let explainer = Explainer::new(Gatherer::new(site));
+    explainer
+        .logs(name, vec![explainer.gatherer.reader.text(name, text)], None, None)
+        .swap_remove(0)
 }
 
-fn unreadable(name: &str, error: &io::Error) -> anyhow::Error {
-    match error.kind() {
-        io::ErrorKind::PermissionDenied => anyhow!(
-            "cannot read {name}: permission denied; ask its owner for a copy, or to run slurmdoc on it"
-        ),
-        io::ErrorKind::InvalidData => {
-            io::Error::new(error.kind(), format!("cannot read {name}: {error}")).into()
+/// The report on those of one job's files that can be read, if any can. For use on very many.
+pub fn files_in_bulk(
+    site: &Site,
+    job: &[PathBuf],
+    mut skip: impl FnMut(anyhow::Error),
+) -> Option<Report> {
+    let explainer = Explainer::in_bulk(site);
+    let read = |path: &PathBuf| explainer.gatherer.reader.file(path).map_err(&mut skip).ok();
+    let logs: Vec<Digest> = job.iter().filter_map(read).collect();
+    let source = logs.last()?.name.clone();
+    Some(explainer.logs(&source, logs, None, None).swap_remove(0))
+}
+
+/// The report on a job that has ended, unless it went well, was refused or was cancelled by its
+/// owner. Its source is the job's id. No command is run for it.
+pub fn job_in_bulk(
+    site: &Site,
+    record: &Record,
+    skip: impl FnMut(anyhow::Error),
+) -> Option<Report> {
+    let explainer = Explainer::in_bulk(site);
+    let job = history::worth_explaining(record, skip)?;
+    let report = jobs::reports(&explainer, &job, None).into_iter().next()?;
+    Some(Report { source: report.job.as_ref()?.id.clone(), ..report })
+}
+
+/// Without Slurm's word on a job, a log here that bears its number is the next best thing.
+fn job_or_its_log(explainer: &Explainer, id: &JobId) -> Result<Vec<Report>> {
+    let error = match explainer.gatherer.look_up(id) {
+        Ok(job) => return Ok(children::job(explainer, &job)),
+        Err(error) => error,
+    };
+    let log = gather::logs_bearing(id, Path::new(".")).pop().filter(|_| id.step.is_none());
+    let path = log.ok_or_else(|| anyhow!("{error:#}; give the job's log file instead"))?;
+    let path = path.strip_prefix(".").unwrap_or(&path);
+    let logs = explainer.gatherer.reader.files(path, &files::with_sibling(path))?;
+    Ok(explainer.logs(&path.to_string_lossy(), logs, Some(path), Some(format!("{error:#}"))))
+}
+
+fn folder(
+    explainer: &Explainer,
+    folder: &Path,
+    each: &mut impl FnMut(Result<Report>),
+) -> Result<()> {
+    let name = folder.display();
+    let jobs = files::jobs_in(folder).with_context(|| format!("cannot list {name}"))?;
+    ensure!(
+        !jobs.is_empty(),
+        "{name} holds no logs (.out, .err, .log and the like); name the file itself"
+    );
+    for job in jobs {
+        let named = &job[job.len() - 1];
+        match explainer.gatherer.reader.files(named, &job) {
+            Ok(logs) => each(Ok(explainer
+                .logs(&named.to_string_lossy(), logs, Some(named), None)
+                .swap_remove(0))),
+            // Programs and data are sometimes named like logs.
+            Err(error) if gather::is_binary(&error) => {}
+            Err(error) => each(Err(error)),
         }
-        _ => anyhow!("cannot read {name}: {error}; check that the file is whole and in reach"),
     }
+    Ok(())
 }

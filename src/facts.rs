@@ -25,6 +25,14 @@ pub struct Facts {
     pub script: Option<script::Script>,
     pub partition: Option<Fit>,
     pub site: SiteFacts,
+    pub gpu: Option<Gpu>,
+}
+
+impl Facts {
+    /// Whether there is more than the site's own settings.
+    pub fn says_anything(&self) -> bool {
+        self.job.is_some() || self.request.is_some() || self.gpu.is_some()
+    }
 }
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
@@ -58,6 +66,14 @@ pub struct LogFacts {
     pub cut_short: Option<String>,
     /// The line on which the last run starts, if an earlier one in the file failed.
     pub last_run_line: Option<u64>,
+    /// The last one that `set -x` traced.
+    pub last_command: Option<String>,
+}
+
+impl LogFacts {
+    pub fn may_fire_entries(&self) -> bool {
+        self.empty || self.cut_short.is_some() || self.last_run_line.is_some()
+    }
 }
 
 /// The innermost frame of the user's own code.

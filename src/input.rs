@@ -42,3 +42,29 @@ fn open_pipe(path: &Path) -> io::Result<File> {
 fn refusal(reason: &str) -> io::Error {
     io::Error::new(io::ErrorKind::InvalidData, reason)
 }
+
+pub fn own_uid() -> u32 {
+    nix::unistd::geteuid().as_raw()
+}
+
+/// Opens a file that a job names, unless the job's `owner` could not: a link of theirs must not
+/// lead root to a private file.
+pub fn open_for(owner: Option<u32>, path: &Path) -> io::Result<File> {
+    let file = open(path)?;
+    let opened = file.metadata()?;
+    let is_public = || {
+        let Ok(real) = path.canonicalize() else { return false };
+        let is_same =
+            real.metadata().is_ok_and(|it| (it.dev(), it.ino()) == (opened.dev(), opened.ino()));
+        let is_open = |folder: &Path| {
+            folder.metadata().is_ok_and(|it| it.mode() & 0o001 != 0 || Some(it.uid()) == owner)
+        };
+        is_same && opened.mode() & 0o004 != 0 && real.ancestors().skip(1).all(is_open)
+    };
+    match owner {
+        Some(owner) if ![0, own_uid(), opened.uid()].contains(&owner) && !is_public() => {
+            Err(io::ErrorKind::PermissionDenied.into())
+        }
+        _ => Ok(file),
+    }
+}

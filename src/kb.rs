@@ -14,6 +14,7 @@ use slurmdoc_index::{Entry, Problem, check_links, check_overlay, validate};
 pub use draft::Draft;
 pub use export::export;
 
+use crate::probe;
 use crate::site::Site;
 
 pub struct Checked {
@@ -32,7 +33,9 @@ pub fn check(site: &Site, folder: Option<&Path>) -> Checked {
     let mut problems = site.problems.clone();
     let fact_names = fact_names::FactNames::new(&site.config.facts());
     for entry in &own {
-        problems.extend(validate(entry));
+        problems.extend(validate(entry, &site.catalog));
+        let faults = entry.probes.iter().filter_map(probe::fault_in);
+        problems.extend(faults.map(|reason| Problem::at_key(entry, "probe", reason)));
         problems.extend(fact_names.check(entry));
         problems.extend(check_links(entry, &site.catalog));
         problems.extend(examples::run(entry, site));

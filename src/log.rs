@@ -12,6 +12,7 @@ mod gpu;
 mod marks;
 mod matching;
 mod outline;
+pub mod own_report;
 mod prefix;
 pub mod signs;
 mod traceback;
@@ -84,6 +85,7 @@ impl Digest {
 
     fn new(name: &str, excerpts: Excerpts, catalog: &Catalog) -> Digest {
         let mut lines = excerpts.lines();
+        own_report::remove(&mut lines);
         let tracebacks = traceback::find(&mut lines);
         let view = View::new(&lines);
         let hits = matching::find_hits(&view, &lines, &tracebacks, catalog);
@@ -116,6 +118,12 @@ impl Digest {
         self.lines[line].text.contains(traceback::HEADER)
             && self.lines[..line].last().and_then(|above| traceback::link(&above.text)).is_none()
             && self.tracebacks.last().is_none_or(|last| last.exception < line)
+    }
+
+    /// The last command of a `set -x` trace. A closing `exit` only passes on a status.
+    pub fn last_traced_command(&self) -> Option<String> {
+        let mut commands = self.lines.iter().rev().filter_map(signs::traced_command);
+        commands.find(|command| command.split(' ').next() != Some("exit")).map(str::to_owned)
     }
 
     pub fn traceback_starting_at(&self, line: usize) -> Option<&Traceback> {

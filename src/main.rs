@@ -1,16 +1,24 @@
 //! slurmdoc: explains why a Slurm job failed. docs/architecture.md is the map of this code.
 
 mod browse;
+mod cause;
 mod cli;
-mod diagnose;
 mod explain;
 mod facts;
+mod fit;
+mod fix;
+mod gather;
 mod input;
 mod kb;
+mod lint;
 mod log;
+mod probe;
+mod process;
+mod remedy;
 mod render;
 mod repl;
 mod report;
+mod run;
 mod script;
 mod site;
 mod slurm;
@@ -18,5 +26,5 @@ mod tally;
 mod triage;
 
 fn main() -> std::process::ExitCode {
-    cli::main()
+    cli::main(repl::run)
 }

@@ -13,6 +13,7 @@ pub mod ticket;
 
 use anstyle::{AnsiColor, Style};
 use serde::Serialize;
+pub use slurmdoc_index::template::fenced;
 
 pub const BOLD: Style = Style::new().bold();
 pub const DIM: Style = Style::new().dimmed();
@@ -43,13 +44,6 @@ pub fn printable(text: &str) -> String {
 pub fn json(key: &str, value: &impl Serialize) -> String {
     let document = serde_json::json!({ "schema": 1, key: value });
     serde_json::to_string_pretty(&document).expect("a JSON value serialises") + "\n"
-}
-
-/// A Markdown code block that `text` cannot end.
-pub fn fenced(language: &str, text: &str) -> String {
-    let longest_run = text.split(|c| c != '`').map(str::len).max().unwrap_or(0);
-    let fence = "`".repeat(longest_run.max(2) + 1);
-    format!("{fence}{language}\n{text}\n{fence}\n")
 }
 
 fn escape_html(text: &str) -> String {

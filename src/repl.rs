@@ -12,7 +12,7 @@ use slurmdoc_index::{Entry, Kind};
 
 use crate::browse;
 use crate::cli::{self, Global, Output};
-use crate::explain::Explainer;
+use crate::explain;
 use crate::render::{BOLD, CODE, DIM, entries, printable, prose};
 use crate::report::Verdict;
 use crate::site::Site;
@@ -94,7 +94,7 @@ impl Session<'_> {
 
     /// A few words such as "permission denied" are better served by a list than by one vague entry.
     fn is_known_message(&self, line: &str) -> bool {
-        let report = Explainer { site: self.site, threads: None }.text("", line);
+        let report = explain::text(self.site, "", line);
         let mut findings = report.cause.iter().chain(&report.notes);
         findings.any(|finding| {
             finding.id.is_some() && (line.contains(':') || finding.kind != Kind::Generic)
@@ -102,7 +102,7 @@ impl Session<'_> {
     }
 
     fn looks_like_a_log(&self, line: &str) -> bool {
-        let verdict = || Explainer { site: self.site, threads: None }.text("", line).verdict;
+        let verdict = || explain::text(self.site, "", line).verdict;
         line.contains(": ") && verdict() != Verdict::Clean
     }
 

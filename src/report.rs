@@ -1,17 +1,24 @@
 //! A diagnosis. Serialised, it is the JSON of schema 1: fields may be added, never changed.
 
 use std::ops::Range;
-use std::path::PathBuf;
+use std::rc::Rc;
 
 use serde::Serialize;
 use slurmdoc_index::{Blame, Kind, Level};
 
-use crate::facts::{Frame, Request};
+use crate::facts::Frame;
+use crate::script::ScriptFile;
+use crate::script::edit::NewValue;
+use crate::script::rewrite::Replacement;
 
 #[derive(Debug, Clone, Serialize)]
 pub struct Report {
     pub source: String,
+    pub job: Option<JobSummary>,
     pub verdict: Verdict,
+    /// Errors were printed, and the logs do not show whether the job survived them.
+    #[serde(rename = "in_doubt")]
+    pub is_in_doubt: bool,
     pub cause: Option<Finding>,
     pub consequences: Vec<Finding>,
     pub notes: Vec<Finding>,
@@ -28,28 +35,30 @@ pub struct Report {
     /// What support staff would ask for, as labels and values.
     #[serde(skip)]
     pub particulars: Vec<(String, String)>,
+    /// What `--fix` would do, or why it can do nothing.
     #[serde(skip)]
-    pub submitted: Option<Submitted>,
+    pub mend: Result<Mend, String>,
     /// What `--fix` did.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub fixed: Option<Fixed>,
 }
 
-/// What Slurm knows of how a job was submitted, from which a remedy's diff is made.
-#[derive(Debug, Clone, Default)]
-pub struct Submitted {
-    pub user: Option<String>,
-    pub workdir: Option<PathBuf>,
-    /// Where it is not given, it is taken from `line`.
-    pub script: Option<PathBuf>,
-    /// The script's text at the time.
-    pub stored: Option<String>,
-    /// The whole sbatch command.
-    pub line: Option<String>,
-    /// The time and memory that the job really had.
-    pub request: Request,
-    /// The time or memory of a step that reached a limit of its own.
-    pub step: Request,
+#[derive(Debug, Clone, Serialize)]
+pub struct JobSummary {
+    pub id: String,
+    pub name: Option<String>,
+    pub state: Option<String>,
+    /// Seconds.
+    pub elapsed: Option<u64>,
+    pub nodes: Option<String>,
+    pub logs: Vec<String>,
+}
+
+/// A script on disk, and the text that it should have.
+#[derive(Debug, Clone)]
+pub struct Mend {
+    pub file: Rc<ScriptFile>,
+    pub text: String,
 }
 
 #[derive(Debug, Clone, Serialize)]
@@ -71,11 +80,19 @@ pub struct Finding {
     /// `None` for a guess.
     pub id: Option<String>,
     pub title: String,
+    /// `title` may be this job's own.
+    #[serde(skip)]
+    pub entry_title: String,
     pub level: Level,
     pub blame: Option<Blame>,
     /// Markdown.
     pub explanation: String,
     pub remedy: String,
+    /// The rest of what the entry says.
+    pub more: String,
+    /// What probes saw.
+    pub observations: Vec<String>,
+    pub action: Option<Action>,
     pub evidence: Vec<Evidence>,
     pub kind: Kind,
     pub from_site: bool,
@@ -85,9 +102,32 @@ pub struct Finding {
     pub may_be_more: bool,
     pub ranks: Vec<u32>,
     pub frame: Option<Frame>,
-    /// The entry's `edit`, with this job's values.
     #[serde(skip)]
-    pub edit: Vec<(String, NewValue)>,
+    pub steps: Steps,
+}
+
+/// What the remedy asks for, with this job's values.
+#[derive(Debug, Clone, Default)]
+pub struct Steps {
+    pub options: Vec<(String, NewValue)>,
+    pub replacements: Vec<Replacement>,
+    pub commands: Vec<String>,
+}
+
+/// The one thing to do. With both parts applied, the job is meant to succeed.
+#[derive(Debug, Clone, Serialize)]
+pub struct Action {
+    pub summary: String,
+    /// What `--fix` does to the batch script.
+    pub diff: Option<String>,
+    /// Shell lines to run in the job's working directory.
+    pub commands: Vec<String>,
+}
+
+/// A check's finding, and the script with that mended.
+pub struct Checked {
+    pub finding: Finding,
+    pub fixed: Option<String>,
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize)]
@@ -99,15 +139,6 @@ pub struct Evidence {
     /// The decisive bytes of the first line of `text`.
     #[serde(skip)]
     pub highlight: Range<usize>,
-}
-
-/// What an entry's `edit` makes of an sbatch option.
-#[derive(Debug, Clone)]
-pub enum NewValue {
-    Text(String),
-    /// MiB, seconds or a count, as the option takes.
-    Amount(u64),
-    Dropped,
 }
 
 #[derive(Debug, Clone, Serialize)]
@@ -131,6 +162,26 @@ pub struct CheckReport {
 }
 
 impl Report {
+    /// One that has found nothing.
+    pub fn new(source: &str) -> Report {
+        Report {
+            source: source.to_owned(),
+            job: None,
+            verdict: Verdict::Clean,
+            is_in_doubt: false,
+            cause: None,
+            consequences: Vec::new(),
+            notes: Vec::new(),
+            related: Vec::new(),
+            tasks: None,
+            last_line: None,
+            nodes: Vec::new(),
+            particulars: Vec::new(),
+            mend: Err("no failure was found".to_owned()),
+            fixed: None,
+        }
+    }
+
     /// The ids of the entries that it names, the cause first.
     pub fn entries(&self) -> impl Iterator<Item = &String> {
         let findings = self.cause.iter().chain(&self.consequences).chain(&self.notes);
@@ -139,12 +190,5 @@ impl Report {
 
     pub fn is_failure(&self) -> bool {
         self.cause.as_ref().is_some_and(|cause| cause.level == Level::Error)
-    }
-}
-
-impl Submitted {
-    /// Whether the job ran this script, if Slurm kept a copy. sacct adds a line break to its copy.
-    pub fn ran(&self, text: &str) -> Option<bool> {
-        self.stored.as_ref().map(|stored| stored.trim_end() == text.trim_end())
     }
 }

@@ -20,7 +20,8 @@ mod words;
 pub use expand::Variables;
 pub use file::ScriptFile;
 pub use getopt::Origin;
-pub use submission::{Invocation, Submission};
+pub use shell::Command;
+pub use submission::{AMOUNTS, Invocation, Submission, disagreements};
 
 /// Interpreters whose scripts the Bash grammar can read.
 const SHELLS: [&str; 6] = ["bash", "sh", "dash", "zsh", "ksh", "rbash"];

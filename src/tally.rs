@@ -63,7 +63,9 @@ impl Tally {
             ..Loss::default()
         };
         match &cause.id {
-            Some(id) => self.add_cause(Cause { id: id.clone(), title: cause.title.clone(), loss }),
+            Some(id) => {
+                self.add_cause(Cause { id: id.clone(), title: cause.entry_title.clone(), loss })
+            }
             None => {
                 self.add_unrecognised(Unrecognised { template: Outline::of(text).template(), loss })
             }

@@ -13,7 +13,8 @@ use indicatif::{ProgressBar, ProgressStyle};
 
 pub use shard::{Shard, merge};
 
-use crate::explain::Explainer;
+use crate::explain;
+use crate::site::Site;
 use crate::slurm::{History, Record, Slurm};
 use crate::tally::Tally;
 
@@ -24,7 +25,7 @@ const MAX_THREADS: usize = 4;
 pub type Period = RangeInclusive<i64>;
 
 pub struct Triage<'a> {
-    pub explainer: &'a Explainer<'a>,
+    pub site: &'a Site,
     pub shard: Option<Shard>,
     pub threads: Option<usize>,
 }
@@ -43,7 +44,7 @@ impl Triage<'_> {
         let add = |job: walk::Job, tally: &mut Tally| match job {
             Ok(files) => {
                 let unreadable = |error: anyhow::Error| tally.add_unreadable(error.to_string());
-                if let Some(report) = self.explainer.readable_files(&files, unreadable) {
+                if let Some(report) = explain::files_in_bulk(self.site, &files, unreadable) {
                     tally.add(Some(&report), None);
                 }
             }
@@ -65,7 +66,7 @@ impl Triage<'_> {
         let add = |record: io::Result<Record>, tally: &mut Tally| match record {
             Ok(record) => {
                 let unreadable = |error: anyhow::Error| tally.add_unreadable(error.to_string());
-                let report = self.explainer.accounted(&record, unreadable);
+                let report = explain::job_in_bulk(self.site, &record, unreadable);
                 tally.add(report.as_ref(), Some(&record));
             }
             Err(error) => tally.add_unreadable(format!("cannot read a job's record: {error}")),

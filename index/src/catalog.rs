@@ -1,5 +1,6 @@
 //! The built-in entries with a site's laid over them.
 
+use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::sync::OnceLock;
 
@@ -7,7 +8,10 @@ use crate::entry::links_to;
 use crate::pack::Pack;
 use crate::search::Library;
 use crate::table::Words;
-use crate::{Entry, Loaded, Note, Signature};
+use crate::{Branch, Entry, Kind, Loaded, Note, Signature, Variant};
+
+/// Stops snippets that include each other.
+const MAX_NESTING: usize = 3;
 
 pub struct Catalog {
     /// The built-in pack, then the site's if there is one.
@@ -69,10 +73,14 @@ impl Catalog {
         }
         for (link, ..) in &overlay.disabled {
             (0..built_in.len()).for_each(|at| hidden[0][at] |= links_to(link, built_in.id(at)));
+            built_in.position(link).into_iter().for_each(|at| hidden[0][at] = true);
         }
         let mut packs = vec![built_in];
         if !overlay.entries.is_empty() {
             packs.push(Pack::from_entries(overlay.entries.into_values().collect()));
+        }
+        for (pack, hidden) in packs.iter().zip(&mut hidden) {
+            pack.snippets.iter().for_each(|at| hidden[at] = true);
         }
         Catalog {
             packs,
@@ -101,6 +109,39 @@ impl Catalog {
         keys.find(|&key| self.is_visible(key)).map(|key| self.entry(key))
     }
 
+    /// A site's snippet replaces the built-in one of the same id.
+    pub fn snippet(&self, id: &str) -> Option<&Entry> {
+        let found = self.packs.iter().rev().filter_map(|pack| Some(pack.entry(pack.position(id)?)));
+        found.into_iter().find(|entry| entry.kind == Kind::Snippet)
+    }
+
+    /// The variants of `entry` in order, with those of the snippets that it includes.
+    pub fn variants<'a>(&'a self, entry: &'a Entry) -> Vec<&'a Variant> {
+        self.nested_variants(entry, MAX_NESTING)
+    }
+
+    fn nested_variants<'a>(&'a self, entry: &'a Entry, depth: usize) -> Vec<&'a Variant> {
+        let variants = |branch: &'a Branch| match branch {
+            Branch::Variant(variant) => vec![&**variant],
+            Branch::Include(id) => (self.snippet(id).filter(|_| depth > 0))
+                .map_or_else(Vec::new, |snippet| self.nested_variants(snippet, depth - 1)),
+        };
+        entry.branches.iter().flat_map(variants).collect()
+    }
+
+    /// `template` with the snippet's text in place of each `{% include "ID" %}`.
+    pub fn with_snippets<'a>(&self, template: &'a str) -> Cow<'a, str> {
+        let Some((before, rest)) = template.split_once("{% include \"") else {
+            return Cow::Borrowed(template);
+        };
+        match rest.split_once("\" %}").and_then(|(id, after)| Some((self.snippet(id)?, after))) {
+            Some((snippet, after)) => {
+                Cow::Owned([before, &snippet.fix, &self.with_snippets(after)].concat())
+            }
+            None => Cow::Borrowed(template),
+        }
+    }
+
     /// Every id, sorted.
     pub fn ids(&self) -> Vec<&str> {
         let mut ids: Vec<&str> = self.keys().map(|key| self.packs[key.pack].id(key.at)).collect();
@@ -110,14 +151,18 @@ impl Catalog {
 
     /// Every entry, sorted by id.
     pub fn entries(&self) -> Vec<&Entry> {
-        let mut entries: Vec<&Entry> = self.keys().map(|key| self.entry(key)).collect();
+        let mut entries: Vec<&Entry> = self.unsorted_entries().collect();
         entries.sort_by_key(|entry| &entry.id);
         entries
     }
 
-    /// The sites' additions to the fix of entry `id`.
-    pub fn notes(&self, id: &str) -> impl Iterator<Item = &Note> {
-        self.notes.iter().filter(move |note| note.id == id)
+    pub(crate) fn unsorted_entries(&self) -> impl Iterator<Item = &Entry> {
+        self.keys().map(|key| self.entry(key))
+    }
+
+    /// The sites' additions to the fix of `entry`.
+    pub fn notes(&self, entry: &Entry) -> impl Iterator<Item = &Note> {
+        self.notes.iter().filter(|note| entry.is_named_by(&note.id))
     }
 
     /// The entries, checks aside, that facts alone can fire.

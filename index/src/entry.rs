@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use crate::Signature;
 use crate::template::Expression;
+use crate::{Branch, OptionEdits, ProbeCall, Signature};
 
 /// What a check can be tried on, item by item. Earlier faults can bring about later ones.
 pub const EACH: [&str; 6] = ["directive", "path", "misfit", "module", "launch", "command"];
@@ -28,9 +28,16 @@ pub struct Entry {
     pub when: Option<Expression>,
     pub also_when: Option<Expression>,
     pub error_when: Option<Expression>,
+    /// Gives `job`, `step` or `program`: what Slurm or the system stopped with this message.
+    pub ends: Option<Expression>,
+    pub tags: Vec<String>,
+    /// Ids that this entry, or one merged into it, used to have.
+    pub aliases: Vec<String>,
+    pub probes: Vec<ProbeCall>,
     pub explains: Vec<String>,
+    pub explains_nearby: Vec<String>,
     pub refines: Vec<String>,
-    pub edit: Vec<(String, Option<Expression>)>,
+    pub edit: OptionEdits,
     /// The list over which a check is tried, one of [`EACH`].
     pub each: Option<String>,
     pub rewrite: Vec<(String, Expression)>,
@@ -39,7 +46,10 @@ pub struct Entry {
     pub sources: Vec<String>,
     /// A guide's whole text stands here.
     pub cause: String,
+    /// With variants, the text of `### otherwise`.
     pub fix: String,
+    pub branches: Vec<Branch>,
+    pub more: String,
     pub examples: Vec<Example>,
     /// The line of each key and section in the file.
     pub lines: BTreeMap<String, usize>,
@@ -55,6 +65,8 @@ pub enum Kind {
     Harmless,
     Check,
     Guide,
+    /// Text and variants that other entries include.
+    Snippet,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -104,24 +116,53 @@ impl Entry {
         }
     }
 
-    pub fn explains(&self, other: &Entry) -> bool {
-        self.explains_by_name(other)
-            || self.id != other.id && self.explains.iter().any(|link| links_to(link, &other.id))
+    /// The templates outside its variants, each with the name of its section.
+    pub fn sections(&self) -> [(&'static str, &String); 3] {
+        [("cause", &self.cause), ("fix", &self.fix), ("more", &self.more)]
     }
 
-    /// Whether it names `other`, or an entry of which `other` is a special case, and not just its topic.
-    pub fn explains_by_name(&self, other: &Entry) -> bool {
-        let is_special_case = |link| {
-            other.refines.contains(link)
-                && (self.fatal || other.blame != Some(Blame::Code))
-                && !other.explains.contains(&self.id)
-        };
-        self.id != other.id
-            && self.explains.iter().any(|link| *link == other.id || is_special_case(link))
+    /// What it may name beside the facts: its captures, its probes and a check's item.
+    pub fn own_names(&self) -> Vec<String> {
+        let patterns = self.signatures.iter().chain(&self.context);
+        let mut names: Vec<String> = patterns.flat_map(Signature::capture_names).collect();
+        names.extend(self.probes.iter().map(|call| call.probe.clone()).chain(self.each.clone()));
+        if self.uncaught {
+            names.extend(["class", "message"].map(String::from));
+        }
+        names
+    }
+
+    /// Whether `link` names it: by its id or an alias, by `topic/*`, or by `tag:NAME`.
+    pub fn is_named_by(&self, link: &str) -> bool {
+        match link.strip_prefix("tag:") {
+            Some(tag) => self.tags.iter().any(|own| own == tag),
+            None => links_to(link, &self.id) || self.aliases.iter().any(|alias| alias == link),
+        }
+    }
+
+    /// Whether `other` may follow from it, at least where the job did no work between them.
+    pub fn explains(&self, other: &Entry) -> bool {
+        let mut links = self.explains.iter().chain(&self.explains_nearby);
+        self.id != other.id && links.any(|link| self.covers(link, other))
+    }
+
+    /// Whether `other` may follow from it however much later.
+    pub fn explains_at_any_distance(&self, other: &Entry) -> bool {
+        let mut links = self.explains.iter().filter(|link| !link.ends_with('*'));
+        self.id != other.id && links.any(|link| self.covers(link, other))
+    }
+
+    /// A link to an entry covers the special cases of that entry too.
+    fn covers(&self, link: &String, other: &Entry) -> bool {
+        let is_special_case = !link.ends_with('*')
+            && other.refines.contains(link)
+            && (self.fatal || other.blame != Some(Blame::Code))
+            && !other.explains.iter().any(|link| self.is_named_by(link));
+        is_special_case || other.is_named_by(link)
     }
 
     pub fn refines(&self, other: &Entry) -> bool {
-        self.id != other.id && self.refines.iter().any(|link| links_to(link, &other.id))
+        self.id != other.id && self.refines.iter().any(|link| other.is_named_by(link))
     }
 }
 
@@ -142,6 +183,7 @@ impl Kind {
             Kind::Harmless => "harmless",
             Kind::Check => "check",
             Kind::Guide => "guide",
+            Kind::Snippet => "snippet",
         }
     }
 }

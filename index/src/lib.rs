@@ -19,6 +19,7 @@ mod table;
 pub mod template;
 pub mod units;
 mod validate;
+mod variant;
 
 pub use catalog::{Catalog, EntryKey, Overlay, SignatureKey};
 pub use entry::{Blame, EACH, Entry, Example, Kind, Level};
@@ -29,4 +30,5 @@ pub use parse::parse_entry;
 pub use problem::{Problem, nearest, suggestion};
 pub use search::Answers;
 pub use signature::{MAX_MATCH_LINES, Match, Signature};
-pub use validate::validate;
+pub use validate::{names_read, validate};
+pub use variant::{Branch, OptionEdits, Position, ProbeCall, ScriptEdit, Variant};

@@ -5,24 +5,27 @@ use std::collections::BTreeSet;
 use crate::entry::links_to;
 use crate::problem::suggestion;
 use crate::template::{self, Scope};
-use crate::{Catalog, Entry, Problem};
+use crate::{Branch, Catalog, Entry, Problem};
 
 type Links = fn(&Entry) -> &[String];
 
 pub fn check_links(entry: &Entry, catalog: &Catalog) -> Vec<Problem> {
-    let ids = catalog.ids();
     let mut problems = Vec::new();
-    let kinds: [(&str, Links); 2] =
-        [("explains", |entry| &entry.explains), ("refines", |entry| &entry.refines)];
+    let kinds: [(&str, Links); 3] = [
+        ("explains", |entry| &entry.explains),
+        ("explains_nearby", |entry| &entry.explains_nearby),
+        ("refines", |entry| &entry.refines),
+    ];
     for (key, links) in kinds {
-        for link in links(entry).iter().filter(|link| !ids.iter().any(|id| links_to(link, id))) {
-            let reason = format!(
-                "`{key}` names `{link}`, which does not exist{}",
-                suggestion(link, ids.iter().copied())
-            );
+        for link in links(entry).iter().filter(|link| named_by(link, catalog).is_empty()) {
+            let tags = catalog.entries().into_iter().flat_map(|entry| &entry.tags);
+            let tags: Vec<String> = tags.map(|tag| format!("tag:{tag}")).collect();
+            let known = catalog.ids().into_iter().chain(tags.iter().map(String::as_str));
+            let reason =
+                format!("`{key}` names `{link}`, which does not exist{}", suggestion(link, known));
             problems.push(Problem::at_key(entry, key, reason));
         }
-        if let Some(last) = closes_cycle(entry, catalog, &ids, links) {
+        if let Some(last) = closes_cycle(entry, catalog, links) {
             problems.push(Problem::at_key(
                 entry,
                 key,
@@ -30,7 +33,28 @@ pub fn check_links(entry: &Entry, catalog: &Catalog) -> Vec<Problem> {
             ));
         }
     }
+    for alias in &entry.aliases {
+        if let Some(other) = catalog.get(alias).filter(|other| other.id != entry.id) {
+            let reason = format!("the alias `{alias}` already names `{}`", other.id);
+            problems.push(Problem::at_key(entry, "aliases", reason));
+        }
+    }
+    for branch in &entry.branches {
+        if let Branch::Include(id) = branch
+            && catalog.snippet(id).is_none()
+        {
+            problems.push(Problem::at_key(entry, "fix", format!("there is no snippet `{id}`")));
+        }
+    }
     problems
+}
+
+fn named_by<'a>(link: &str, catalog: &'a Catalog) -> Vec<&'a Entry> {
+    if link.starts_with("tag:") || link.ends_with('*') {
+        catalog.unsorted_entries().filter(|entry| entry.is_named_by(link)).collect()
+    } else {
+        catalog.get(link).into_iter().collect()
+    }
 }
 
 /// Notes and `disable` lines that name nothing, and notes that are bad templates.
@@ -42,7 +66,9 @@ pub fn check_overlay(catalog: &Catalog) -> Vec<Problem> {
         .collect();
     let missing = |link: &str, path: &str, line| {
         let reason = format!("there is no entry `{link}`{}", suggestion(link, ids.iter().copied()));
-        (!ids.iter().any(|id| links_to(link, id))).then(|| Problem::new(path, line, reason))
+        let exists = ids.iter().any(|id| links_to(link, id))
+            || catalog.packs.iter().any(|pack| pack.position(link).is_some());
+        (!exists).then(|| Problem::new(path, line, reason))
     };
     let mut problems: Vec<Problem> = catalog
         .disabled
@@ -58,23 +84,16 @@ pub fn check_overlay(catalog: &Catalog) -> Vec<Problem> {
 }
 
 /// The entry, reachable from `start`, that links back to it.
-fn closes_cycle<'a>(
-    start: &'a Entry,
-    catalog: &'a Catalog,
-    ids: &[&'a str],
-    links: Links,
-) -> Option<&'a str> {
+fn closes_cycle<'a>(start: &'a Entry, catalog: &'a Catalog, links: Links) -> Option<&'a str> {
     let mut seen = BTreeSet::new();
     let mut open = vec![start];
     while let Some(entry) = open.pop() {
         for link in links(entry) {
-            for &id in ids.iter().filter(|&&id| id != entry.id && links_to(link, id)) {
-                if id == start.id {
-                    return Some(&entry.id);
-                }
-                if seen.insert(id) {
-                    open.extend(catalog.get(id));
-                }
+            if entry.id != start.id && start.is_named_by(link) {
+                return Some(&entry.id);
+            }
+            if seen.insert(link) {
+                open.extend(named_by(link, catalog));
             }
         }
     }

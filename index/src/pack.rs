@@ -18,6 +18,10 @@ pub(crate) struct Pack {
     pub on_facts: Words,
     pub checks: Words,
     pub on_uncaught: Words,
+    pub snippets: Words,
+    /// Sorted, each with the entry that it stands for.
+    aliases: Table,
+    aliased: Words,
     /// Empty for a site's entries, which are indexed only when someone searches.
     pub search_files: &'static [u8],
     pub synonyms: Synonyms,
@@ -54,6 +58,10 @@ fn write(
     let those = |wanted: fn(&Entry) -> bool| {
         Words::write((0..entries.len()).filter(|&at| wanted(&entries[at])))
     };
+    let mut aliases: Vec<(&String, usize)> = (entries.iter().enumerate())
+        .flat_map(|(at, entry)| entry.aliases.iter().map(move |alias| (alias, at)))
+        .collect();
+    aliases.sort();
     let mut required = Vec::new();
     let mut places = Vec::new();
     for (at, entry) in entries
@@ -78,6 +86,9 @@ fn write(
         those(|entry| entry.uncaught),
         search_files,
         Synonyms::write(synonyms),
+        those(|entry| entry.kind == Kind::Snippet),
+        Table::write(&aliases.iter().map(|(alias, _)| alias).collect::<Vec<_>>()),
+        Words::write(aliases.iter().map(|&(_, at)| at)),
     ])
 }
 
@@ -96,6 +107,9 @@ impl Pack {
             on_uncaught: Words::read(parts.get(6)),
             search_files: parts.get(7),
             synonyms: Synonyms::read(parts.get(8)),
+            snippets: Words::read(parts.get(9)),
+            aliases: Table::read(parts.get(10)),
+            aliased: Words::read(parts.get(11)),
         }
     }
 
@@ -114,9 +128,13 @@ impl Pack {
         str::from_utf8(self.ids.get(at)).expect("written from a string")
     }
 
+    /// Of the entry with this id or alias.
     pub fn position(&self, id: &str) -> Option<usize> {
-        let at = self.ids.first_from(id.as_bytes());
-        (at < self.len() && self.id(at) == id).then_some(at)
+        let row = |table: Table| {
+            Some(table.first_from(id.as_bytes()))
+                .filter(|&at| at < table.len() && table.get(at) == id.as_bytes())
+        };
+        row(self.ids).or_else(|| Some(self.aliased.get(row(self.aliases)?)))
     }
 
     pub fn entry(&self, at: usize) -> &Entry {

@@ -2,6 +2,8 @@
 
 mod body;
 mod front;
+mod values;
+mod variants;
 
 use crate::{Entry, Kind, Problem, template};
 
@@ -20,7 +22,8 @@ pub fn parse_entry(id: &str, path: &str, text: &str) -> Result<Entry, Problem> {
         let reason = "the entry needs a `## Fix` section that says what to do";
         return Err(Problem::new(path, line_at(&text, body_start), reason));
     }
-    for (key, text) in [("cause", &entry.cause), ("fix", &entry.fix)] {
+    variants::read(&mut entry)?;
+    for (key, text) in entry.sections() {
         if entry.kind != Kind::Guide {
             template::compile(text).map_err(|fault| fault.in_section(&entry, key))?;
         }

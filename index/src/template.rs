@@ -15,7 +15,7 @@ use minijinja::{AutoEscape, Environment, Error, ErrorKind, UndefinedBehavior, fi
 use regex::bytes::{Regex, RegexBuilder};
 
 pub use expression::Expression;
-pub use quoting::{escape_markdown, shell_quote};
+pub use quoting::{Filled, Language, escape_markdown, fenced, shell_quote};
 pub use scope::Scope;
 
 use crate::{Entry, Problem, units};
@@ -41,8 +41,9 @@ static ENVIRONMENT: LazyLock<Environment<'static>> = LazyLock::new(|| {
     env.set_formatter(|out, _, value| {
         let text = value.to_string();
         let written = match value.kind() {
-            ValueKind::Undefined | ValueKind::None => out.write_str("<unknown>"),
-            _ if value.is_safe() || scope::is_unknown(value) => out.write_str(&text),
+            ValueKind::Undefined | ValueKind::None => out.write_str(&quoting::blank("<unknown>")),
+            _ if scope::is_unknown(value) => out.write_str(&quoting::blank(&text)),
+            _ if value.is_safe() => out.write_str(&text),
             _ => out.write_str(&quoting::mark(&text)),
         };
         written.map_err(Error::from)
@@ -62,6 +63,13 @@ static ENVIRONMENT: LazyLock<Environment<'static>> = LazyLock::new(|| {
     });
     env.add_filter("dirname", |path: Value| {
         scope::map_text(path, |path| path.rsplit_once('/').map_or(".", |split| split.0))
+    });
+    // Quoted whole, `~/x` would name a folder called `~`.
+    env.add_filter("home", |path: Value| {
+        match path.as_str().and_then(|it| it.strip_prefix("~/")) {
+            Some(rest) => Value::from_safe_string(format!("~/{}", quoting::mark(rest))),
+            None => path,
+        }
     });
     for name in ["default", "d"] {
         env.add_filter(name, |value: Value, other: Value, if_false: Option<bool>| {
@@ -130,19 +138,26 @@ fn describe(error: &Error) -> String {
 
 /// Fills in a template. The result is Markdown in which every value is inert.
 pub fn render(template: &str, scope: &Scope) -> Result<String, Fault> {
+    fill(template, scope, Language::Markdown).map(|filled| filled.text)
+}
+
+pub fn fill(template: &str, scope: &Scope, language: Language) -> Result<Filled, Fault> {
     if !has_tags(template) {
-        return Ok(template.to_owned());
+        return Ok(quoting::resolve_marks(template, language));
     }
     let source = guards::in_template(&without_comments(template))?;
     let mut output = Bounded(Vec::new());
     ENVIRONMENT.template_from_str(&source)?.render_captured_to(scope.to_value(), &mut output)?;
-    Ok(quoting::resolve_marks(String::from_utf8_lossy(&output.0).replace(HASH, "#").trim()))
+    let marked = String::from_utf8_lossy(&output.0).replace(HASH, "#");
+    Ok(quoting::resolve_marks(marked.trim(), language))
 }
 
 /// Finds what is wrong with a template's syntax, without running it.
 pub(crate) fn compile(template: &str) -> Result<(), Fault> {
     if has_tags(template) {
-        ENVIRONMENT.template_from_str(&guards::in_template(&without_comments(template))?)?;
+        // What is included is known only once every entry is loaded.
+        let alone = without_comments(template).replace("{% include \"", "{% set _ = \"");
+        ENVIRONMENT.template_from_str(&guards::in_template(&alone)?)?;
     }
     Ok(())
 }

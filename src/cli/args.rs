@@ -126,7 +126,7 @@ Examples:
 
 #[derive(Debug, Default, clap::Args)]
 pub struct Explain {
-    /// A log, a folder of logs, a job id, an error's text, or - for standard input
+    /// A log, a folder of logs, a job id, a batch script, an error's text, or - for standard input
     #[arg(value_name = "TARGET")]
     pub targets: Vec<OsString>,
     /// The job's batch script, for an exact cause and a diff
@@ -141,6 +141,12 @@ pub struct Explain {
     /// Make the remedy's change to the script, and keep the original as FILE.orig
     #[arg(long)]
     pub fix: bool,
+    /// Do not look at your files, environments and modules for the exact remedy
+    #[arg(long)]
+    pub no_probe: bool,
+    /// Say on standard error why each possible cause was dropped or chosen
+    #[arg(long)]
+    pub debug: bool,
     /// Scan a large log on at most this many threads [default: up to 4]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u8).range(1..=8))]
     pub threads: Option<u8>,

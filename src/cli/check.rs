@@ -9,8 +9,9 @@ use slurmdoc_index::Level;
 use super::Status;
 use super::args::{Format, Global};
 use super::output::Output;
-use crate::diagnose::check::Checker;
-use crate::explain::script::Surroundings;
+use crate::gather::{self, Surroundings};
+use crate::lint::Checker;
+use crate::probe::Prober;
 use crate::render;
 use crate::report::CheckReport;
 use crate::script::{Invocation, Script, ScriptFile, Submission, rewrite};
@@ -27,6 +28,9 @@ pub struct Check {
     /// Print only those changes, as a patch
     #[arg(long, conflicts_with = "fix")]
     diff: bool,
+    /// Do not look at the files, environments and modules that the script names
+    #[arg(long)]
+    no_probe: bool,
     /// What you would give sbatch on its command line
     #[arg(last = true, value_name = "SBATCH_OPTIONS")]
     sbatch: Vec<String>,
@@ -43,11 +47,15 @@ pub(super) fn run(
     if let Some(trouble) = &surroundings.trouble {
         output.warning(&format!("checking without Slurm: {trouble}"));
     }
+    let cluster = &surroundings.cluster;
+    let look_at = |path: &mut _, script: &_| gather::look_at(path, script, Path::new("."), cluster);
+    let place = gather::workplace_for_submission().filter(|_| !args.no_probe);
     let mut status = Status::Fine;
     let mut reports = Vec::new();
     for path in &args.scripts {
-        match surroundings.with_checker(site, Path::new("."), |checker| check(path, args, checker))
-        {
+        let prober = Prober::default();
+        let checker = Checker::new(site, cluster, &look_at).with_probes(&prober, place.as_ref());
+        match check(path, args, &checker) {
             Ok(report) => reports.push(CheckReport { cluster: surroundings.source(), ..report }),
             Err(error) => {
                 output.error(&error);

@@ -9,8 +9,9 @@ use anyhow::{Context, Result, bail};
 use super::Status;
 use super::args::{Explain, Format, Global};
 use super::output::Output;
-use crate::explain::mend::Mender;
-use crate::explain::{Explainer, Inquiry, Target};
+use crate::explain::{self, Explainer};
+use crate::fix;
+use crate::gather::{Gatherer, Target};
 use crate::render::{self, text, ticket};
 use crate::script::ScriptFile;
 use crate::site::Site;
@@ -25,10 +26,12 @@ pub(super) fn run(
     args.script.as_deref().map(ScriptFile::read).transpose()?;
     let mut status = Status::Fine;
     let mut reports = Vec::new();
-    let explainer = Explainer { site, threads: args.threads.map(usize::from) };
-    let mut inquiry = Inquiry::new(explainer, !global.no_slurm);
-    inquiry.script.clone_from(&args.script);
-    let mut targets = Vec::from_iter(default_target(args, &inquiry, output)?);
+    let mut gatherer = Gatherer::new(site).with_slurm(!global.no_slurm);
+    gatherer.reader.threads = args.threads.map(usize::from);
+    (gatherer.script, gatherer.may_probe) = (args.script.clone(), !args.no_probe);
+    let mut targets = Vec::from_iter(default_target(args, &gatherer, output)?);
+    let debug: &dyn Fn(&str) = &|account| anstream::eprint!("{}", render::printable(account));
+    let explainer = Explainer { debug: args.debug.then_some(debug), ..Explainer::new(gatherer) };
     let mut complain = |error| {
         output.error(&error);
         status = Status::Trouble;
@@ -41,21 +44,15 @@ pub(super) fn run(
             if io::stderr().is_terminal() {
                 anstream::eprintln!("Watching; Ctrl-C stops slurmdoc, not the job.");
             }
-            inquiry.follow(target).map_or_else(complain, |found| reports = found);
+            explain::follow(&explainer, target).map_or_else(complain, |found| reports = found);
         }
         [_, _, ..] if args.follow => bail!("--follow takes one job id or one log file"),
-        _ => inquiry.explain(&targets, |outcome| {
+        _ => explain::targets(&explainer, &targets, |outcome| {
             outcome.map_or_else(&mut complain, |report| reports.push(report))
         }),
     }
 
-    let mender = Mender::new(site, args.script.as_deref(), !global.no_slurm);
-    let mut declined = Vec::new();
-    if args.fix {
-        declined = mender.fix(&mut reports);
-    } else {
-        mender.advise(&mut reports);
-    }
+    let declined = if args.fix { fix::apply(&mut reports) } else { Vec::new() };
 
     let printed = match output.format {
         Format::Json => render::json("reports", &reports),
@@ -79,7 +76,7 @@ pub(super) fn run(
 /// With no target: piped input, else the last failed job, else a paste.
 fn default_target(
     args: &Explain,
-    inquiry: &Inquiry,
+    gatherer: &Gatherer,
     output: &mut Output,
 ) -> Result<Option<Target>> {
     if !args.targets.is_empty() {
@@ -89,7 +86,7 @@ fn default_target(
         bail!("--follow needs a job id or a log file");
     }
     if let Some(user) = &args.user {
-        let id = inquiry
+        let id = gatherer
             .last_failed(Some(user))
             .with_context(|| format!("cannot list {user}'s jobs"))?;
         if id.is_none() {
@@ -102,13 +99,13 @@ fn default_target(
     // A terminal and /dev/null are both devices, and neither is piped input.
     let input = std::fs::metadata("/dev/stdin");
     if io::stdin().is_terminal() || input.is_ok_and(|it| it.file_type().is_char_device()) {
-        match inquiry.last_failed(None) {
+        match gatherer.last_failed(None) {
             Ok(Some(id)) => {
                 anstream::eprintln!("Your last failed job is {id}.");
                 return Ok(Some(Target::Job(id)));
             }
             Ok(None) => anstream::eprintln!("No job of yours has failed lately."),
-            Err(_) if inquiry.slurm.is_none() => {}
+            Err(_) if gatherer.slurm.is_none() => {}
             Err(error) => output.warning(&format!("cannot list your jobs: {error}")),
         }
     }

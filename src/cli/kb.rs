@@ -9,7 +9,8 @@ use slurmdoc_index::template::shell_quote;
 use super::Status;
 use super::args::{Format, Global};
 use super::output::Output;
-use crate::explain::{Explainer, Inquiry, Target};
+use crate::explain::{self, Explainer};
+use crate::gather::{Gatherer, Target};
 use crate::kb::{self, Draft};
 use crate::render::{self, printable};
 use crate::report::Finding;
@@ -64,7 +65,8 @@ pub(super) fn new(
 /// What `explain` would point at. In a log that it finds clean, that is the last line.
 fn failure_in(target: &OsStr, site: &Site, may_run_slurm: bool) -> Result<Finding> {
     let mut first = None;
-    Inquiry::new(Explainer { site, threads: None }, may_run_slurm).explain(
+    explain::targets(
+        &Explainer::new(Gatherer::new(site).with_slurm(may_run_slurm)),
         &[Target::parse(target)?],
         |report| {
             first.get_or_insert(report);

@@ -5,8 +5,8 @@ use anyhow::Result;
 use super::Status;
 use super::args::{Format, Global};
 use super::output::Output;
-use crate::diagnose::offer::offer;
-use crate::explain::limits::open_to;
+use crate::fit::allowance;
+use crate::gather::limits::open_to;
 use crate::render;
 use crate::site::Site;
 
@@ -21,11 +21,11 @@ pub(super) fn run(
     if let Some(trouble) = trouble {
         output.warning(&format!("showing what site.toml says: {trouble}"));
     }
-    let offer = offer(&cluster);
+    let allowance = allowance(&cluster);
     output.print(&match output.format {
-        Format::Json => render::json("limits", &offer),
-        Format::Toml => render::limits::toml(&offer.partitions)?,
-        _ => render::limits::text(&offer, output.layout),
+        Format::Json => render::json("limits", &allowance),
+        Format::Toml => render::limits::toml(&allowance.partitions)?,
+        _ => render::limits::text(&allowance, output.layout),
     })?;
     Ok(Status::Fine)
 }

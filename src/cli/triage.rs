@@ -9,7 +9,6 @@ use jiff::{Span, Zoned};
 use super::Status;
 use super::args::{Format, Global};
 use super::output::Output;
-use crate::explain::Explainer;
 use crate::render::charts;
 use crate::site::Site;
 use crate::slurm::Slurm;
@@ -52,9 +51,7 @@ pub(super) fn run(
     }
     let period =
         args.since.as_ref().map(|since| period(since, args.until.as_deref())).transpose()?;
-    let explainer = Explainer { site, threads: Some(1) };
-    let triage =
-        Triage { explainer: &explainer, shard: args.shard, threads: args.threads.map(usize::from) };
+    let triage = Triage { site, shard: args.shard, threads: args.threads.map(usize::from) };
     let tally = match &period {
         _ if args.merge => triage::merge(&args.paths)?,
         Some(_) if args.paths.is_empty() && global.no_slurm => {

@@ -6,9 +6,9 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Result, bail, ensure};
 
-use super::job::Subject;
-use super::lookup::Found;
-use super::{Inquiry, Target, files, own_logs};
+use super::children;
+use super::examine::Explainer;
+use crate::gather::{JobRecords, Target, Task, files};
 use crate::report::{Report, Verdict};
 use crate::slurm::JobId;
 
@@ -18,89 +18,97 @@ const LONGEST_PAUSE: Duration = Duration::from_secs(30);
 /// The share of the time, as one in so many, that rereading a large log may take.
 const REREAD_SHARE: u32 = 10;
 
-impl Inquiry<'_> {
-    pub fn follow(&self, target: &Target) -> Result<Vec<Report>> {
-        let mut watched = Watched::default();
-        let mut id = match target {
-            Target::Job(id) => Some(id.clone()),
-            Target::Path(path) if path.is_file() => {
-                watched.paths = files::with_sibling(path);
-                let owner = self.owner(path, &self.explainer.digests(path, &watched.paths)?);
-                owner.ok().flatten().and_then(|mut found| found.records.pop()?.id)
-            }
-            _ => bail!("--follow takes one job id or one log file"),
-        };
-        let (mut next_question, mut pause) = (Instant::now(), 2 * TICK);
-        let mut was_answered = false;
-        loop {
-            if let Some(job) = id.as_mut().filter(|_| Instant::now() >= next_question) {
-                match self.look_up(job) {
-                    Ok(found) => {
-                        was_answered = true;
-                        if let Some(reports) = self.outcome(job, &found, &mut watched) {
-                            return Ok(reports);
-                        }
-                    }
-                    // A controller that restarts is no reason to stop watching.
-                    Err(error) => {
-                        ensure!(was_answered, "{error:#}; give the job's log file instead")
+pub fn follow(explainer: &Explainer, target: &Target) -> Result<Vec<Report>> {
+    let gatherer = &explainer.gatherer;
+    let mut watched = Watched::default();
+    let mut id = match target {
+        Target::Job(id) => Some(id.clone()),
+        Target::Path(path) if path.is_file() => {
+            watched.paths = files::with_sibling(path);
+            let owner = gatherer.owner_of(path, &gatherer.reader.files(path, &watched.paths)?);
+            owner.ok().flatten().and_then(|mut found| found.records.pop()?.id)
+        }
+        _ => bail!("--follow takes one job id or one log file"),
+    };
+    let (mut next_question, mut pause) = (Instant::now(), 2 * TICK);
+    let mut was_answered = false;
+    loop {
+        if let Some(job) = id.as_mut().filter(|_| Instant::now() >= next_question) {
+            match gatherer.look_up(job) {
+                Ok(found) => {
+                    was_answered = true;
+                    if let Some(reports) = outcome(explainer, job, &found, &mut watched) {
+                        return Ok(reports);
                     }
                 }
-                next_question = Instant::now() + pause;
-                pause = (pause * 3 / 2).min(LONGEST_PAUSE);
+                // A controller that restarts is no reason to stop watching.
+                Err(error) => {
+                    ensure!(was_answered, "{error:#}; give the job's log file instead")
+                }
             }
-            let started = Instant::now();
-            if watched.has_changed()
-                && let Some(reports) = self.alarm(target, id.as_ref(), &mut watched)
-            {
-                return Ok(reports);
-            }
-            sleep(TICK.max(started.elapsed() * REREAD_SHARE));
+            next_question = Instant::now() + pause;
+            pause = (pause * 3 / 2).min(LONGEST_PAUSE);
         }
+        let started = Instant::now();
+        if watched.has_changed()
+            && let Some(reports) = alarm(explainer, target, id.as_ref(), &mut watched)
+        {
+            return Ok(reports);
+        }
+        sleep(TICK.max(started.elapsed() * REREAD_SHARE));
     }
+}
 
-    /// The reports, once the job has ended, has failed in part, or can never start.
-    fn outcome(&self, id: &JobId, found: &Found, watched: &mut Watched) -> Option<Vec<Report>> {
-        let is_over = found.records.iter().all(|record| record.has_ended());
-        if is_over {
-            // The last lines of the log come after the end.
-            sleep(2 * TICK);
-            return self.job(id).ok();
-        }
-        let script = self.script_of(found);
-        for record in found.records.iter().filter(|record| record.is("RUNNING")) {
-            let subject = Subject { record, script: script.as_ref(), found, is_first_hop: false };
-            let own = own_logs::locate(self.slurm.as_ref(), &subject).paths;
-            let new = own.into_iter().chain(super::redirections::written(&subject));
-            let new: Vec<PathBuf> = new.filter(|path| !watched.paths.contains(path)).collect();
-            watched.paths.extend(new);
-        }
-        let is_telling = found.outline.iter().any(|it| it.failed() || it.state == "PENDING");
-        Some(self.found(found, true)).filter(|it| is_telling && it.iter().any(is_alarming))
+/// The reports, once the job has ended, has failed in part, or can never start.
+fn outcome(
+    explainer: &Explainer,
+    id: &JobId,
+    found: &JobRecords,
+    watched: &mut Watched,
+) -> Option<Vec<Report>> {
+    let is_over = found.records.iter().all(|record| record.has_ended());
+    if is_over {
+        // The last lines of the log come after the end.
+        sleep(2 * TICK);
+        return job(explainer, id).ok();
     }
+    let script = explainer.gatherer.script_of(found);
+    for record in found.records.iter().filter(|record| record.is("RUNNING")) {
+        let mut new =
+            explainer.gatherer.outputs_of(&Task { record, script: script.as_ref(), job: found });
+        new.retain(|path| !watched.paths.contains(path));
+        watched.paths.extend(new);
+    }
+    let is_telling = found.outline.iter().any(|it| it.failed() || it.state == "PENDING");
+    Some(children::job(explainer, found)).filter(|it| is_telling && it.iter().any(is_alarming))
+}
 
-    /// The reports, if the logs show a failure that is still one a moment later.
-    fn alarm(
-        &self,
-        target: &Target,
-        id: Option<&JobId>,
-        watched: &mut Watched,
-    ) -> Option<Vec<Report>> {
-        let is_failing = |paths: &[PathBuf]| {
-            let logs = paths.iter().flat_map(|path| self.explainer.digest(path)).collect();
-            self.explainer.reports("", logs, &Default::default()).iter().any(is_alarming)
-        };
-        if !is_failing(&watched.paths) {
-            return None;
-        }
-        // The rest of the message may be on its way, or the output that shows it did no harm.
-        sleep(3 * TICK);
-        let reports = match (id, target) {
-            (_, Target::Path(path)) => self.log(path, &files::with_sibling(path), true),
-            (id, _) => self.job(id?),
-        };
-        reports.ok().filter(|reports| reports.iter().any(is_alarming))
+/// The reports, if the logs show a failure that is still one a moment later.
+fn alarm(
+    explainer: &Explainer,
+    target: &Target,
+    id: Option<&JobId>,
+    watched: &mut Watched,
+) -> Option<Vec<Report>> {
+    let is_failing = |paths: &[PathBuf]| {
+        let logs = paths.iter().flat_map(|path| explainer.gatherer.reader.file(path)).collect();
+        let runs = explainer.gatherer.runs_of_logs("", logs, None);
+        runs.iter().any(|run| is_alarming(&explainer.glance(run)))
+    };
+    if !is_failing(&watched.paths) {
+        return None;
     }
+    // The rest of the message may be on its way, or the output that shows it did no harm.
+    sleep(3 * TICK);
+    let reports = match (id, target) {
+        (_, Target::Path(path)) => children::log_file(explainer, path, true),
+        (id, _) => job(explainer, id?),
+    };
+    reports.ok().filter(|reports| reports.iter().any(is_alarming))
+}
+
+fn job(explainer: &Explainer, id: &JobId) -> Result<Vec<Report>> {
+    Ok(children::job(explainer, &explainer.gatherer.look_up(id)?))
 }
 
 /// A line that merely sounds bad, at what is the log's end only for now, is not enough.

@@ -26,6 +26,8 @@ pub struct Job {
     pub exit_code_folded: bool,
     pub signal: Option<u64>,
     pub started: Option<bool>,
+    /// Slurm turned the request down, so the job never ran.
+    pub refused: bool,
     pub cancelled_by: Option<String>,
     pub cancelled_by_owner: bool,
     pub restarts: u64,

@@ -2,14 +2,15 @@
 
 use std::collections::BTreeMap;
 
+use slurmdoc_index::template::Scope;
 use slurmdoc_index::{Entry, Example, Kind, Level, Problem};
 
-use crate::diagnose::Case;
-use crate::explain::Explainer;
-use crate::facts::Facts;
+use crate::gather::Gatherer;
 use crate::log::Digest;
+use crate::remedy::{self, Detail};
 use crate::report::{Finding, Report};
 use crate::site::Site;
+use crate::{cause, explain};
 
 pub(super) fn run(entry: &Entry, site: &Site) -> Vec<Problem> {
     if entry.kind == Kind::Check {
@@ -76,17 +77,14 @@ fn report_on(example: &Example, site: &Site) -> Result<Report, String> {
         "facts" => {
             let given: BTreeMap<String, yaml_serde::Value> = yaml_serde::from_str(&example.text)
                 .map_err(|error| format!("bad YAML: {error}"))?;
-            let mut case = Case::new(
-                &[],
-                &Facts { site: site.config.facts(), ..Facts::default() },
-                &site.catalog,
-            );
-            case.scope =
-                given.iter().fold(case.scope, |scope, (name, value)| scope.with(name, value));
-            case.has_facts = true;
-            Ok(case.diagnose("example"))
+            let run = Gatherer::new(site).bare_run("example", None);
+            let scope = given
+                .iter()
+                .fold(Scope::of(&run.facts), |scope, (name, value)| scope.with(name, value));
+            let choice = cause::choose_with(&run, &site.catalog, Some(scope));
+            Ok(remedy::report(&run, &choice, Detail::default(), &site.catalog))
         }
-        _ => Ok(Explainer { site, threads: None }.text("example", &example.text)),
+        _ => Ok(explain::text(site, "example", &example.text)),
     }
 }
 

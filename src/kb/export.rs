@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, bail};
 use slurmdoc_index::template::Scope;
 
-use crate::diagnose::fill_in;
+use crate::remedy::in_full;
 use crate::render::mkdocs::{self, STAMP};
 use crate::site::Site;
 
@@ -26,7 +26,7 @@ pub fn export(site: &Site, folder: &Path) -> Result<usize> {
         files.insert(folder.join("docs").join(mkdocs::topic_page(topic[0])), mkdocs::topic(topic));
     }
     for entry in &entries {
-        let page = mkdocs::entry(entry, &fill_in(entry, &scope, &site.catalog), &site.catalog);
+        let page = mkdocs::entry(entry, &in_full(entry, &scope, &site.catalog), &site.catalog);
         files.insert(folder.join("docs").join(mkdocs::entry_page(entry)), page);
     }
 

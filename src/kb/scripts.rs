@@ -5,9 +5,10 @@ use std::collections::BTreeMap;
 use serde::Deserialize;
 use slurmdoc_index::{Entry, Example, Problem};
 
-use crate::diagnose::check::{Checked, Checker};
 use crate::facts::Cluster;
 use crate::facts::script::Path;
+use crate::lint::Checker;
+use crate::report::Checked;
 use crate::script::{Invocation, Script, Submission};
 use crate::site::Site;
 
@@ -46,7 +47,7 @@ pub(super) fn run(entry: &Entry, site: &Site) -> Vec<Problem> {
 }
 
 impl Scene {
-    fn probe(&self, path: &mut Path) {
+    fn look_at(&self, path: &mut Path) {
         let lists = [("missing", &self.missing), ("not-writable", &self.not_writable)];
         let state = lists.iter().find(|(_, list)| list.contains(&path.name));
         path.state = Some(state.map_or("ok", |(state, _)| state).to_owned());
@@ -61,7 +62,8 @@ impl Scene {
             site: site.config.facts(),
             cluster: self.cluster.as_ref().unwrap_or(&from_site),
             home: Some("/home/ada".to_owned()),
-            probe: &|path, _| self.probe(path),
+            look_at: &|path, _| self.look_at(path),
+            probes: None,
         };
         let text = example.text.replace('\n', self.line_break.as_deref().unwrap_or("\n"));
         let invocation = Invocation::new(&self.sbatch, |name| self.environment.get(name).cloned());

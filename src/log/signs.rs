@@ -1,10 +1,8 @@
 //! What a line looks like, whichever program wrote it. No particular error is known here.
 
 mod alarm;
-mod progress;
 
 pub use alarm::{Alarm, alarm, is_bare_mark};
-pub use progress::{is_progress, is_success};
 
 use super::Line;
 
@@ -85,14 +83,49 @@ pub fn words(text: &str) -> impl Iterator<Item = &str> {
     text.split(|c: char| !c.is_alphabetic()).filter(|word| word.len() > 1)
 }
 
+/// The command on a line of a `set -x` trace.
+pub fn traced_command(line: &Line) -> Option<&str> {
+    line.text.strip_prefix('+')?.trim_start_matches('+').strip_prefix(' ')
+}
+
+/// Whether `line` is neither a message nor a program's output: a stack, a trace or a rule.
+pub fn is_debris(line: &Line) -> bool {
+    !line.text.contains(char::is_alphanumeric)
+        || is_echo(line)
+        || is_stack_line(line)
+        || alarm::tells_of_failure(line)
+}
+
+/// `Label: value` or `Label=value`.
+pub fn is_field(line: &Line) -> bool {
+    const LABEL_WORDS: usize = 5;
+    let label = line.text.split_once([':', '=']).map(|(label, _)| label.trim_end());
+    label.is_some_and(|it| {
+        it.starts_with(char::is_alphabetic) && it.split(' ').count() <= LABEL_WORDS
+    })
+}
+
+/// It has the form `program: …`, with which programs give up.
+pub fn is_signed(line: &Line) -> bool {
+    line.text.split_once(": ").is_some_and(|(program, _)| !program.contains(' '))
+}
+
+/// Signed as a command would be, and a sentence rather than a value.
+pub fn is_signed_prose(line: &Line) -> bool {
+    is_signed(line)
+        && !line.text.starts_with(char::is_uppercase)
+        && !is_warning(line.whole())
+        && words(&line.text).count() > 2
+        && line.text.split_once(": ").is_some_and(|(_, rest)| rest.starts_with(char::is_alphabetic))
+}
+
 /// Source code or a `set -x` trace, which may quote an error without one having happened.
 pub fn is_echo(line: &Line) -> bool {
     let text = &*line.text;
-    let is_trace = text.trim_start_matches('+').starts_with(' ');
     let is_listing =
         text.trim_start_matches(|c: char| c.is_ascii_digit()).starts_with(" | ") && line.indent > 0;
     line.in_stack
-        || is_trace
+        || traced_command(line).is_some()
         || is_listing
         || CODE_STARTS.iter().any(|start| text.starts_with(start))
 }
@@ -193,11 +226,21 @@ pub fn is_from_outside(line: &Line) -> bool {
 
 /// `text` with its numbers masked, so that repeats across ranks and runs compare equal.
 pub fn shape(text: &str) -> String {
+    masked(text, '0')
+}
+
+/// The same, but `0 errors` stays apart from `3 errors`.
+pub fn shape_but_zeros(text: &str) -> String {
+    masked(text, '1')
+}
+
+/// Masks each number that starts with `least` or a greater digit.
+fn masked(text: &str, least: char) -> String {
     let mut shape = String::with_capacity(text.len());
     for c in text.chars() {
         match c {
             '0'..='9' if shape.ends_with('#') => {}
-            '0'..='9' => shape.push('#'),
+            '0'..='9' if c >= least => shape.push('#'),
             _ => shape.push(c),
         }
     }

@@ -5,16 +5,17 @@ use slurmdoc_index::units::{format_duration, format_size, format_walltime};
 use toml::{Table, Value};
 
 use super::{BOLD, DIM, Layout, printable};
-use crate::diagnose::offer::Offer;
 use crate::facts::{Account, Limits, NodeKind, Partition, Tres};
+use crate::fit::Allowance;
 
-pub fn text(offer: &Offer, layout: Layout) -> String {
-    let mut blocks: Vec<String> = offer.partitions.iter().map(|it| partition(it, layout)).collect();
+pub fn text(allowance: &Allowance, layout: Layout) -> String {
+    let mut blocks: Vec<String> =
+        allowance.partitions.iter().map(|it| partition(it, layout)).collect();
     if blocks.is_empty() {
         blocks.push("no partition is open to this user\n".into());
     }
-    blocks.extend(offer.accounts.iter().flatten().map(|it| account(it, layout)));
-    let limited = offer.qos.iter().filter(|qos| qos.limits != Limits::default());
+    blocks.extend(allowance.accounts.iter().flatten().map(|it| account(it, layout)));
+    let limited = allowance.qos.iter().filter(|qos| qos.limits != Limits::default());
     blocks.extend(limited.map(|qos| block("QOS", &qos.name, &[], &limits(&qos.limits), layout)));
     blocks.join("\n")
 }

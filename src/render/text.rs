@@ -1,20 +1,23 @@
 //! A report in the style of a compiler: one cause, its evidence and its fix, on one screen.
 
 use annotate_snippets::{AnnotationKind, Group, Level as Label, Renderer, Snippet};
+use slurmdoc_index::template::escape_markdown;
+use slurmdoc_index::units::format_duration;
 use slurmdoc_index::{Blame, Kind, Level};
 
 use super::{BOLD, DIM, Layout, printable, prose};
 use crate::facts::Frame;
-use crate::report::{Evidence, Finding, Fixed, Report, Verdict};
+use crate::log::own_report::{IN_DOUBT, LAST_LINE, NO_FAILURE};
+use crate::report::{Evidence, Finding, Fixed, JobSummary, Report, Verdict};
 
+const UNRECOGNISED: &str = "log/unrecognised";
 const MAX_LISTED: usize = 3;
 
 pub fn report(report: &Report, layout: Layout) -> String {
-    let mut blocks = Vec::new();
-    match &report.cause {
-        Some(cause) => blocks.push(finding(cause, layout)),
-        None => blocks
-            .push(format!("{BOLD}no failure found{BOLD:#} in {}\n", printable(&report.source))),
+    let mut blocks = vec![opening(report, layout.width)];
+    blocks.extend(report.cause.iter().map(|cause| finding(cause, layout)));
+    if report.fixed.is_none() && report.mend.is_ok() {
+        blocks.push(format!("{DIM}Add --fix, and slurmdoc makes this change.{DIM:#}\n"));
     }
     // Whoever asks about a log that did not fail has usually seen something in it.
     let chief_worry =
@@ -40,7 +43,8 @@ pub fn report(report: &Report, layout: Layout) -> String {
     let is_on_show = |finding: &&Finding| {
         let place = |it: &Finding| it.evidence.first().map(|at| (at.file.clone(), at.line));
         let check = report.cause.as_ref().filter(|cause| cause.kind == Kind::Check);
-        check.is_some_and(|check| place(check) == place(finding)) && finding.edit.is_empty()
+        check.is_some_and(|check| place(check) == place(finding))
+            && finding.steps.options.is_empty()
     };
     let lists = [
         (follows, report.consequences.iter().filter(|it| !is_on_show(it)).collect()),
@@ -67,9 +71,6 @@ pub fn report(report: &Report, layout: Layout) -> String {
             rows.collect::<String>()
         ));
     }
-    if let Some(id) = report.cause.as_ref().and_then(|cause| cause.id.as_ref()) {
-        blocks.push(format!("{DIM}More: slurmdoc show {}{DIM:#}\n", printable(id)));
-    }
     if let Some(Fixed { script, original }) = &report.fixed {
         blocks.push(format!(
             "{BOLD}changed {}{BOLD:#}; the original is {}\n",
@@ -77,8 +78,40 @@ pub fn report(report: &Report, layout: Layout) -> String {
             printable(original)
         ));
     }
+    let main = report.cause.as_ref().or(chief_worry).or(report.notes.first());
+    let id = main.map(|it| it.id.as_deref().unwrap_or(UNRECOGNISED));
+    blocks.extend(id.map(|id| format!("{DIM}{LAST_LINE}show {}{DIM:#}\n", printable(id))));
     blocks.retain(|block| !block.is_empty());
     blocks.join("\n")
+}
+
+/// The job, and the verdict unless the cause's heading says it all.
+fn opening(report: &Report, width: usize) -> String {
+    let source = printable(&report.source);
+    let verdict = match (&report.cause, report.is_in_doubt) {
+        (_, true) => format!("{BOLD}errors were printed, and {IN_DOUBT}{BOLD:#}\n"),
+        (None, false) => format!("{BOLD}{NO_FAILURE}{BOLD:#} in {source}\n"),
+        (Some(_), false) => String::new(),
+    };
+    let job =
+        report.job.as_ref().filter(|_| report.tasks.is_none()).map(|job| job_line(job, width));
+    job.unwrap_or_default() + &verdict
+}
+
+fn job_line(job: &JobSummary, width: usize) -> String {
+    let has_ended = !matches!(job.state.as_deref(), Some("RUNNING") | None);
+    let elapsed = job.elapsed.filter(|_| job.state.as_deref() != Some("PENDING"));
+    let parts = [
+        Some(format!("job {}", job.id)),
+        job.name.as_ref().map(|name| format!("({name})")),
+        job.state.clone(),
+        elapsed.map(|it| {
+            format!("{} {}", if has_ended { "after" } else { "for" }, format_duration(it))
+        }),
+        job.nodes.as_ref().map(|nodes| format!("on {nodes}")),
+    ];
+    let line = printable(&parts.into_iter().flatten().collect::<Vec<_>>().join(" "));
+    prose::clip(&line.replace('\n', " "), width) + "\n"
 }
 
 pub fn finding(finding: &Finding, layout: Layout) -> String {
@@ -92,8 +125,12 @@ pub fn finding(finding: &Finding, layout: Layout) -> String {
             .map(|evidence| snippet(evidence, finding, layout.width)),
     );
     out.extend(finding.frame.iter().map(|place| frame(place, layout.width)));
+    out += if finding.evidence.is_empty() { "" } else { "\n" };
     let blame = finding.blame.filter(|_| finding.kind != Kind::Harmless).map_or("", blame_label);
     out += &prose::render(blame, &finding.explanation, layout.width);
+    if !finding.observations.is_empty() {
+        out += &observations(&finding.observations, layout.width);
+    }
     if !finding.remedy.is_empty() {
         out += "\n";
         out += &prose::render(
@@ -102,7 +139,18 @@ pub fn finding(finding: &Finding, layout: Layout) -> String {
             layout.width,
         );
     }
+    if layout.verbose && !finding.more.is_empty() {
+        out += &format!("\n{}", prose::render("", &finding.more, layout.width));
+    }
     out
+}
+
+fn observations(observations: &[String], width: usize) -> String {
+    const LABEL: &str = "Found:";
+    let wrap = |it: &String| prose::render("", &escape_markdown(it), width - LABEL.len() - 1);
+    let text: String = observations.iter().map(wrap).collect();
+    let lines: Vec<&str> = text.lines().collect();
+    format!("\n{BOLD}{LABEL}{BOLD:#} {}\n", lines.join(&format!("\n{} ", " ".repeat(LABEL.len()))))
 }
 
 pub(super) fn blame_label(blame: Blame) -> &'static str {

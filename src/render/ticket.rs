@@ -27,6 +27,10 @@ pub fn report(report: &Report) -> String {
             out += "\n## Evidence\n";
             out.extend(cause.evidence.iter().map(quote));
         }
+        if !cause.observations.is_empty() {
+            out += "\n## Found\n\n";
+            out.extend(cause.observations.iter().map(|seen| format!("- {}\n", plain(seen))));
+        }
         out += &format!("\n## Suggested fix\n\n{}\n", mask(&cause.remedy));
     }
     out += &list("Consequences", &report.consequences);

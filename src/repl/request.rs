@@ -3,7 +3,7 @@
 use std::env;
 use std::path::Path;
 
-use crate::explain::Target;
+use crate::gather::Target;
 
 pub struct Command {
     pub name: &'static str,

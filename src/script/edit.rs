@@ -9,7 +9,15 @@ use super::rewrite::Patch;
 use super::words::quote;
 use super::{Submission, values};
 use crate::facts::Request;
-use crate::report::NewValue;
+
+/// What an entry's `edit` makes of an sbatch option.
+#[derive(Debug, Clone)]
+pub enum NewValue {
+    Text(String),
+    /// MiB, seconds or a count, as the option takes.
+    Amount(u64),
+    Dropped,
+}
 
 /// A change that no edit to the script can make, because something stronger sets the option.
 #[derive(Debug, Clone, PartialEq)]

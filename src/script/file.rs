@@ -23,9 +23,14 @@ pub struct ScriptFile {
 
 impl ScriptFile {
     pub fn read(path: &Path) -> Result<Self> {
+        Self::read_for(None, path)
+    }
+
+    /// Only if the job's `owner` could read it too.
+    pub fn read_for(owner: Option<u32>, path: &Path) -> Result<Self> {
         ensure!(!path.is_dir(), "{} is a directory; name the batch script itself", path.display());
-        let file =
-            crate::input::open(path).with_context(|| format!("cannot read {}", path.display()))?;
+        let file = crate::input::open_for(owner, path)
+            .with_context(|| format!("cannot read {}", path.display()))?;
         Self::from_reader(path, file)
     }
 

@@ -6,10 +6,13 @@ use super::Script;
 use super::words::quote;
 use crate::facts::script::Launch;
 
+/// Bytes of a script, and what takes their place.
+pub type Replacement = (Range<usize>, String);
+
 /// Replacements by place in the original text, so that none shifts another.
 pub struct Patch<'a> {
     script: &'a Script,
-    replacements: Vec<(Range<usize>, String)>,
+    replacements: Vec<Replacement>,
 }
 
 impl<'a> Patch<'a> {
@@ -22,6 +25,17 @@ impl<'a> Patch<'a> {
         if !self.replacements.contains(&replacement) {
             self.replacements.push(replacement);
         }
+    }
+
+    /// The line keeps its indentation. With no `text`, it goes.
+    pub fn replace_line(&mut self, line: Range<usize>, text: &str) {
+        let code = self.script.text[line.clone()].trim_start();
+        let code = line.end - code.len()..line.end;
+        if text.is_empty() { self.remove(code) } else { self.replace(code, text) }
+    }
+
+    pub fn into_replacements(self) -> Vec<Replacement> {
+        self.replacements
     }
 
     /// Removes the whole line too if nothing of use would be left on it.

@@ -1,5 +1,7 @@
 //! A script together with the environment and command line that it is submitted with.
 
+use slurmdoc_index::units::{format_size, format_walltime};
+
 use super::getopt::{self, Origin, Setting};
 use super::options::Program;
 use super::words::Word;
@@ -8,6 +10,28 @@ use crate::facts::Request;
 
 /// Options of which one replaces the others when it comes from a stronger origin.
 pub const MEMORY: [&str; 3] = ["mem", "mem-per-cpu", "mem-per-gpu"];
+
+/// An option, its value in a request, and how it is written.
+type Amount = (&'static str, fn(&Request) -> Option<u64>, fn(u64) -> String);
+
+/// What a job can run out of.
+pub const AMOUNTS: [Amount; 3] = [
+    ("mem", |request| request.mem, format_size),
+    ("mem-per-cpu", |request| request.mem_per_cpu, format_size),
+    ("time", |request| request.time, format_walltime),
+];
+
+/// The options that `asked` sets to something other than what the job had, and those values.
+pub fn disagreements(
+    asked: &Request,
+    had: &Request,
+) -> impl Iterator<Item = (&'static str, String)> {
+    AMOUNTS.into_iter().filter_map(move |(option, field, format)| {
+        // `--mem=0` is the whole node.
+        let (asked, had) = (field(asked).filter(|&asked| asked > 0)?, field(had)?);
+        (asked != had).then(|| (option, format(had)))
+    })
+}
 
 /// What stands outside the script.
 #[derive(Debug, Clone, Default)]

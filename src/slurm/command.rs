@@ -1,18 +1,14 @@
-//! Runs one read-only command: no shell, no thread, a cleaned environment and a deadline.
+//! Runs one of Slurm's read-only commands, in a cleaned environment.
 
 use std::cell::{OnceCell, RefCell};
 use std::fmt;
-use std::io::{self, Read};
-use std::os::fd::{AsFd, OwnedFd};
-use std::process::{Child, Command, Stdio};
-use std::time::{Duration, Instant};
+use std::io::ErrorKind;
+use std::process::Command;
+use std::time::Duration;
 
-use nix::poll::{PollFd, PollFlags, poll};
+use crate::process::{self, Ended};
 
 const DEFAULT_TIMEOUT: u64 = 20;
-/// A line longer than this is not Slurm's, and is dropped.
-const MAX_LINE: usize = 16 << 20;
-const MAX_STDERR: usize = 64 << 10;
 /// Variables with these prefixes filter or reformat the output.
 const FILTERING: [&str; 5] = ["SACCT", "SCONTROL_", "SINFO_", "SQUEUE_", "SLURM_"];
 /// These say where the cluster is and who we are.
@@ -83,31 +79,21 @@ impl Slurm {
         &self,
         program: &'static str,
         args: &[&str],
-        mut visit: impl FnMut(&str),
+        visit: impl FnMut(&str),
     ) -> Result<(), Error> {
         let seconds = timeout();
         if self.hung.borrow().contains(&program) {
             return Err(Error::TimedOut(program, seconds));
         }
-        let mut child = spawn(program, args).map_err(|error| match error.kind() {
-            io::ErrorKind::NotFound => Error::Absent(program),
-            _ => Error::Failed(program, error.to_string()),
-        })?;
-        let deadline = Instant::now() + Duration::from_secs(seconds);
-        let result = drain(&mut child, deadline, &mut visit);
-        if result.is_err() {
-            // It may have ended already, and then there is nothing to do.
-            let _ = child.kill();
-        }
-        let status = child.wait();
-        match (result, status) {
-            (Err(error), _) if error.kind() == io::ErrorKind::TimedOut => {
+        match process::run(&mut command(program, args), Duration::from_secs(seconds), visit) {
+            Err(error) if error.kind() == ErrorKind::NotFound => Err(Error::Absent(program)),
+            Err(error) if error.kind() == ErrorKind::TimedOut => {
                 self.hung.borrow_mut().push(program);
                 Err(Error::TimedOut(program, seconds))
             }
-            (Err(error), _) | (_, Err(error)) => Err(Error::Failed(program, error.to_string())),
-            (Ok(_), Ok(status)) if status.success() => Ok(()),
-            (Ok(stderr), Ok(status)) => {
+            Err(error) => Err(Error::Failed(program, error.to_string())),
+            Ok(Ended { status, .. }) if status.success() => Ok(()),
+            Ok(Ended { status, stderr }) => {
                 let last = stderr.lines().map(str::trim).rfind(|line| !line.is_empty());
                 let message = last.map_or_else(|| status.to_string(), str::to_owned);
                 Err(Error::Failed(program, message))
@@ -121,7 +107,7 @@ fn timeout() -> u64 {
     seconds.and_then(|seconds| seconds.parse().ok()).unwrap_or(DEFAULT_TIMEOUT).clamp(1, 3600)
 }
 
-fn spawn(program: &str, args: &[&str]) -> io::Result<Child> {
+fn command(program: &str, args: &[&str]) -> Command {
     let mut command = Command::new(program);
     for (name, _) in std::env::vars_os() {
         let text = name.to_string_lossy();
@@ -134,82 +120,6 @@ fn spawn(program: &str, args: &[&str]) -> io::Result<Child> {
         .args(args)
         .env("LC_ALL", "C")
         .env("SLURM_TIME_FORMAT", "%s")
-        .env("SLURM_BITSTR_LEN", "0")
-        .stdin(Stdio::null())
-        .stdout(Stdio::piped())
-        .stderr(Stdio::piped())
-        .spawn()
-}
-
-/// Reads both pipes until the child has ended, and returns its stderr.
-fn drain(
-    child: &mut Child,
-    mut deadline: Instant,
-    visit: &mut impl FnMut(&str),
-) -> io::Result<String> {
-    let mut pipes =
-        [child.stdout.take().map(OwnedFd::from), child.stderr.take().map(OwnedFd::from)]
-            .map(|pipe| pipe.map(std::fs::File::from));
-    let (mut line, mut stderr) = (Vec::new(), Vec::new());
-    let mut buffer = vec![0; 64 << 10];
-    let latest = deadline + 2 * deadline.saturating_duration_since(Instant::now());
-    loop {
-        if Instant::now() > deadline {
-            return Err(io::ErrorKind::TimedOut.into());
-        }
-        // Asked first: a wrapper's background process may hold the pipes open for ever.
-        let ended = child.try_wait()?.is_some();
-        let Some(index) = readable(&pipes, ended)? else {
-            if ended {
-                break;
-            }
-            continue;
-        };
-        let count = match &mut pipes[index] {
-            Some(pipe) => pipe.read(&mut buffer)?,
-            None => 0,
-        };
-        if count == 0 {
-            pipes[index] = None;
-        } else if index == 0 {
-            let busy_since = Instant::now();
-            for piece in buffer[..count].split_inclusive(|byte| *byte == b'\n') {
-                if line.len() > MAX_LINE {
-                    line.clear();
-                }
-                line.extend_from_slice(piece);
-                if line.pop_if(|byte| *byte == b'\n').is_some() {
-                    visit(&String::from_utf8_lossy(&line));
-                    line.clear();
-                }
-            }
-            // Our own work is not the command's delay, up to a point: its output may be endless.
-            deadline = latest.min(deadline + busy_since.elapsed());
-        } else if stderr.len() < MAX_STDERR {
-            stderr.extend_from_slice(&buffer[..count]);
-        }
-    }
-    if !line.is_empty() {
-        visit(&String::from_utf8_lossy(&line));
-    }
-    Ok(String::from_utf8_lossy(&stderr).into_owned())
-}
-
-/// Waits briefly for a pipe that has data or has closed.
-fn readable(pipes: &[Option<std::fs::File>; 2], ended: bool) -> io::Result<Option<usize>> {
-    let open = pipes.iter().enumerate();
-    let (indices, mut fds): (Vec<_>, Vec<_>) = open
-        .filter_map(|(i, pipe)| Some((i, PollFd::new(pipe.as_ref()?.as_fd(), PollFlags::POLLIN))))
-        .unzip();
-    let milliseconds: u8 = match (ended, fds.is_empty()) {
-        (true, _) => 0,
-        (false, true) => 1,
-        (false, false) => 50,
-    };
-    match poll(&mut fds, milliseconds) {
-        Ok(_) | Err(nix::errno::Errno::EINTR) => {}
-        Err(errno) => return Err(errno.into()),
-    }
-    let ready = fds.iter().position(|fd| fd.any() != Some(false));
-    Ok(ready.map(|position| indices[position]))
+        .env("SLURM_BITSTR_LEN", "0");
+    command
 }

@@ -15,6 +15,11 @@ pub struct Outline {
 }
 
 impl Outline {
+    /// The array's tasks that it stands for.
+    pub fn indices(&self) -> impl Iterator<Item = u32> {
+        self.id.tasks.iter().flat_map(|list| super::tasks_of(list))
+    }
+
     pub fn of(record: &Record) -> Option<Self> {
         Some(Self {
             id: record.id.clone()?,

@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use walkdir::{DirEntry, WalkDir};
 
 use super::Period;
-use crate::explain::files::{is_log_name, with_sibling};
+use crate::gather::files::{is_log_name, with_sibling};
 
 /// A job's files, or a path that could not be listed.
 pub(super) type Job = Result<Vec<PathBuf>, (PathBuf, io::Error)>;

@@ -32,10 +32,11 @@ pub(super) fn read(entry: &mut Entry, body: &str, first_line: usize) -> Result<(
         match heading.name.as_str() {
             "cause" => append(&mut entry.cause, text),
             "fix" => append(&mut entry.fix, text),
+            "more" => append(&mut entry.more, text),
             "examples" | "example" => read_examples(entry, text, line(heading.end))?,
             other => {
                 let reason = format!(
-                    "unknown section `{other}`: the sections are Cause, Fix and Examples{}",
+                    "unknown section `{other}`: the sections are Cause, Fix, More and Examples{}",
                     suggestion(other, SECTIONS)
                 );
                 return Err(Problem::new(&entry.path, line(heading.start), reason));

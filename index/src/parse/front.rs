@@ -1,13 +1,11 @@
 //! The YAML keys at the top of an entry.
 
-use std::fmt;
-
-use serde::de::DeserializeOwned;
 use yaml_serde::{Mapping, Value};
 
+use super::values::{Fault, choice, edits, list, scalar, text};
 use crate::problem::suggestion;
 use crate::template::Expression;
-use crate::{EACH, Entry, Kind, Level, Problem, Signature};
+use crate::{EACH, Entry, Kind, Level, ProbeCall, Problem, Signature};
 
 const KEYS: &[&str] = &[
     "title",
@@ -22,7 +20,12 @@ const KEYS: &[&str] = &[
     "also_when",
     "error_when",
     "fatal",
+    "ends",
+    "tags",
+    "aliases",
+    "probe",
     "explains",
+    "explains_nearby",
     "refines",
     "edit",
     "each",
@@ -83,17 +86,6 @@ struct Source<'a> {
     first_line: usize,
 }
 
-struct Fault {
-    reason: String,
-    line: Option<usize>,
-}
-
-impl<T: fmt::Display> From<T> for Fault {
-    fn from(reason: T) -> Fault {
-        Fault { reason: reason.to_string(), line: None }
-    }
-}
-
 fn set(entry: &mut Entry, key: &str, value: Value, source: &Source) -> Result<(), Fault> {
     match key {
         "title" => entry.title = text(&value)?.trim().to_owned(),
@@ -116,6 +108,11 @@ fn set(entry: &mut Entry, key: &str, value: Value, source: &Source) -> Result<()
         "also_when" => entry.also_when = Some(Expression::new(&text(&value)?)?),
         "error_when" => entry.error_when = Some(Expression::new(&text(&value)?)?),
         "explains" => entry.explains = list(&value)?,
+        "explains_nearby" => entry.explains_nearby = list(&value)?,
+        "tags" => entry.tags = list(&value)?,
+        "aliases" => entry.aliases = list(&value)?,
+        "probe" => entry.probes = probes(&value)?,
+        "ends" => entry.ends = Some(ending(&text(&value)?)?),
         "refines" => entry.refines = list(&value)?,
         "keywords" => entry.keywords = list(&value)?,
         "sources" => entry.sources = list(&value)?,
@@ -133,31 +130,6 @@ fn set(entry: &mut Entry, key: &str, value: Value, source: &Source) -> Result<()
     Ok(())
 }
 
-fn scalar(value: &Value) -> Option<String> {
-    match value {
-        Value::String(text) => Some(text.clone()),
-        Value::Number(number) => Some(number.to_string()),
-        Value::Bool(flag) => Some(flag.to_string()),
-        _ => None,
-    }
-}
-
-fn text(value: &Value) -> Result<String, Fault> {
-    scalar(value).ok_or_else(|| "expected text; put it in single quotes".into())
-}
-
-fn choice<T: DeserializeOwned>(value: &Value) -> Result<T, Fault> {
-    Ok(yaml_serde::from_value(Value::String(text(value)?.to_lowercase()))?)
-}
-
-/// A lone value is a list of one.
-fn list(value: &Value) -> Result<Vec<String>, Fault> {
-    match value {
-        Value::Sequence(items) => items.iter().map(text).collect(),
-        lone => Ok(vec![text(lone)?]),
-    }
-}
-
 fn patterns(
     value: &Value,
     source: &Source,
@@ -173,13 +145,33 @@ fn patterns(
     list(value)?.iter().map(read).collect()
 }
 
-fn edits(value: &Value) -> Result<Vec<(String, Option<Expression>)>, Fault> {
-    let options = value.as_mapping().ok_or("`edit` maps sbatch options to expressions")?;
-    let read = |(option, value): (&Value, &Value)| {
-        let expression = if value.is_null() { None } else { Some(Expression::new(&text(value)?)?) };
-        Ok((text(option)?.trim_start_matches('-').to_owned(), expression))
+/// One of the words, or an expression that gives one.
+fn ending(text: &str) -> Result<Expression, Fault> {
+    const WORDS: [&str; 3] = ["job", "step", "program"];
+    if !WORDS.iter().any(|word| text == *word || text.contains(&format!("'{word}'"))) {
+        return Err(format!("`ends` is one of `{}`", WORDS.join("`, `")).into());
+    }
+    Ok(Expression::new(&if WORDS.contains(&text) { format!("'{text}'") } else { text.into() })?)
+}
+
+fn probes(value: &Value) -> Result<Vec<ProbeCall>, Fault> {
+    const USAGE: &str = "`probe` maps each probe's name to its arguments: `file: {path: path}`";
+    let argument = |(name, value): (&Value, &Value)| -> Result<_, Fault> {
+        Ok((text(name)?, Expression::new(&text(value)?)?))
     };
-    options.iter().map(read).collect()
+    let call = |(probe, arguments): (&Value, &Value)| {
+        let arguments = match arguments {
+            Value::Null => Vec::new(),
+            _ => arguments
+                .as_mapping()
+                .ok_or(USAGE)?
+                .iter()
+                .map(argument)
+                .collect::<Result<_, _>>()?,
+        };
+        Ok(ProbeCall { probe: text(probe)?, arguments })
+    };
+    value.as_mapping().ok_or(USAGE)?.iter().map(call).collect()
 }
 
 fn rewrites(value: &Value) -> Result<Vec<(String, Expression)>, Fault> {

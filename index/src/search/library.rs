@@ -8,7 +8,7 @@ use tantivy::{
 };
 
 use super::{directory, words};
-use crate::{Catalog, Entry, EntryKey, Kind};
+use crate::{Branch, Catalog, Entry, EntryKey, Kind};
 
 const TOKENIZER: &str = "whitespace";
 const WRITER_BYTES: usize = 15 << 20;
@@ -45,7 +45,14 @@ const PARTS: [Part; 4] = [
         length_penalty: 0.6,
         passages: |entry| match entry.kind {
             Kind::Guide => vec![entry.cause.clone()],
-            _ => [&entry.cause, &entry.fix].map(|text| without_tags(text)).into(),
+            _ => {
+                let cases = entry.branches.iter().filter_map(|branch| match branch {
+                    Branch::Variant(case) if case.when.is_some() => Some(&case.fix),
+                    _ => None,
+                });
+                let sections = entry.sections().map(|(_, text)| text).into_iter();
+                sections.chain(cases).map(|text| without_tags(text)).collect()
+            }
         },
     },
     Part {

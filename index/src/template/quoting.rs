@@ -10,12 +10,37 @@ const OPEN: char = '\u{e001}';
 const CLOSE: char = '\u{e002}';
 /// A backtick in a value, which must not end a code span.
 const TICK: char = '\u{e003}';
-const SHELLS: [&str; 5] = ["", "sh", "bash", "shell", "console"];
+/// Stands before the placeholder of an unknown value.
+const BLANK: char = '\u{e004}';
+const SHELLS: [&str; 6] = ["", "sh", "bash", "shell", "console", RUN];
+/// The language of a block whose commands are the fix itself.
+const RUN: &str = "sh run";
+
+/// What a template's result is read as, which decides how its values are quoted.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Language {
+    Markdown,
+    Plain,
+    Shell,
+}
+
+#[derive(Debug, Clone, Default)]
+pub struct Filled {
+    pub text: String,
+    /// The lines of its `sh run` blocks; none if a value in any of them is unknown.
+    pub commands: Vec<String>,
+    /// Whether a value was unknown, and printed as a placeholder.
+    pub has_blanks: bool,
+}
+
+pub(super) fn blank(placeholder: &str) -> String {
+    format!("{BLANK}{placeholder}")
+}
 
 pub(super) fn mark(value: &str) -> String {
     let tame = |c: char| match c {
         '`' => TICK,
-        '\u{e000}'..=TICK => ' ',
+        '\u{e000}'..=BLANK => ' ',
         _ if c.is_control() => ' ',
         _ => c,
     };
@@ -29,8 +54,26 @@ enum Place {
     Command { start: usize },
 }
 
-pub(super) fn resolve_marks(markdown: &str) -> String {
-    let places = code_places(markdown);
+pub(super) fn resolve_marks(marked: &str, language: Language) -> Filled {
+    let places = match language {
+        _ if !marked.contains(OPEN) => Vec::new(),
+        Language::Markdown => code_places(marked),
+        Language::Plain => vec![(0..marked.len(), Place::Verbatim)],
+        Language::Shell => vec![(0..marked.len(), Place::Command { start: 0 })],
+    };
+    let quoted = quote_values(marked, &places);
+    let fence = format!("```{RUN}\n");
+    let blocks = quoted.split(&fence).skip(1).filter_map(|rest| rest.split("```").next());
+    let lines = blocks.flat_map(str::lines).map(str::trim).filter(|line| !line.is_empty());
+    let commands: Vec<String> = lines.map(str::to_owned).collect();
+    Filled {
+        commands: if commands.iter().any(|it| it.contains(BLANK)) { Vec::new() } else { commands },
+        has_blanks: quoted.contains(BLANK),
+        text: quoted.replace(BLANK, "").replace(&fence, "```sh\n"),
+    }
+}
+
+fn quote_values(markdown: &str, places: &[(Range<usize>, Place)]) -> String {
     let mut resolved = String::with_capacity(markdown.len());
     let mut done = 0;
     while let Some(open) = markdown[done..].find(OPEN).map(|at| done + at) {
@@ -101,6 +144,13 @@ pub fn shell_quote(word: &str) -> Cow<'_, str> {
     } else {
         Cow::Owned(format!("'{}'", word.replace('\'', r"'\''")))
     }
+}
+
+/// A Markdown code block that `text` cannot end.
+pub fn fenced(language: &str, text: &str) -> String {
+    let longest_run = text.split(|c| c != '`').map(str::len).max().unwrap_or(0);
+    let fence = "`".repeat(longest_run.max(2) + 1);
+    format!("{fence}{language}\n{text}\n{fence}\n")
 }
 
 /// Text that Markdown shows as it is.

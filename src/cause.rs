@@ -1,0 +1,116 @@
+//! A [`Run`] to its root cause, with a [`Reason`] for every decision. Nothing here touches files,
+//! processes or terminals. docs/architecture.md follows one log through the steps.
+
+mod candidate;
+mod chain;
+mod guess;
+mod messages;
+mod order;
+mod reason;
+mod runs;
+mod sightings;
+mod survival;
+mod timeline;
+
+use slurmdoc_index::template::Scope;
+use slurmdoc_index::{Catalog, Entry, Kind, Level};
+
+pub use candidate::{Candidate, Force, Origin, Role, Survival};
+use reason::Reason;
+pub use sightings::scope_of;
+use timeline::Timeline;
+
+use crate::facts::{Job, LogFacts};
+use crate::run::Run;
+
+pub struct Choice<'a> {
+    /// Those from the logs in the order in which they were printed, then the others.
+    pub candidates: Vec<Candidate<'a>>,
+    /// The facts, as entries see them.
+    pub scope: Scope,
+    /// Whether an entry fitted before those for a bare status were tried.
+    pub is_explained: bool,
+}
+
+pub fn choose<'a>(run: &'a Run, catalog: &'a Catalog) -> Choice<'a> {
+    choose_with(run, catalog, None)
+}
+
+/// `given` stands in for the run's facts, as in an entry's examples.
+pub fn choose_with<'a>(run: &'a Run, catalog: &'a Catalog, given: Option<Scope>) -> Choice<'a> {
+    let has_facts = given.is_some() || run.facts.says_anything();
+    let mut scope = given.unwrap_or_else(|| Scope::of(&run.facts));
+    let mut candidates = sightings::in_logs(run, catalog, &scope);
+    let mut timeline = Timeline::new(&run.logs, &candidates);
+    messages::weigh(&timeline, &mut candidates);
+    runs::keep_last(run, &mut timeline, &mut candidates);
+
+    let log_facts = log_facts(run, &timeline);
+    if log_facts != LogFacts::default() {
+        scope = scope.with("log", &log_facts);
+    }
+    // Trying every condition would double the time of a plain log.
+    if has_facts || log_facts.may_fire_entries() {
+        candidates.extend(sightings::in_facts(run, catalog, &scope, &[]));
+    }
+    candidates.extend(guess::unknown_errors(run, catalog, &timeline, &candidates));
+    survival::judge(run, &timeline, &mut candidates);
+
+    // A bare status is explained only once the logs have had their say.
+    let leader = order::first(&candidates).map(|at| &candidates[at]);
+    let is_explained = leader.is_some_and(|it| !it.is_guess() && it.entry.kind != Kind::Symptom);
+    if let Some(job) = run.job().filter(|_| !is_explained) {
+        let job = Job { unexplained: true, silent: leader.is_none(), ..job.clone() };
+        scope = scope.with("job", &job);
+        candidates.extend(sightings::in_facts(run, catalog, &scope, &candidates));
+    }
+    if run.has_failed() == Some(true) && order::first(&candidates).is_none() {
+        candidates.push(guess::last_line(run, catalog));
+    }
+    chain::settle(order::rank(&mut candidates), &timeline, &mut candidates);
+    Choice { candidates, scope, is_explained }
+}
+
+fn log_facts(run: &Run, timeline: &Timeline) -> LogFacts {
+    let logs = || run.logs.iter().enumerate();
+    let later_run = logs().find(|&(index, _)| timeline.last_run(index).start > 0);
+    LogFacts {
+        empty: !run.logs.is_empty() && run.logs.iter().all(|log| log.lines.is_empty()),
+        cut_short: run.logs.iter().find_map(|log| log.cut_short.clone()),
+        last_run_line: later_run
+            .map(|(index, log)| log.lines[timeline.last_run(index).start].number),
+        last_command: run.logs.iter().rev().find_map(|log| log.last_traced_command()),
+    }
+}
+
+impl<'a> Choice<'a> {
+    pub fn cause(&self) -> Option<&Candidate<'a>> {
+        self.candidates.iter().find(|it| it.role == Role::Cause)
+    }
+
+    /// What a fault in the script could account for: the cause, or else Slurm's word that all
+    /// went well.
+    pub fn outcome(&self) -> impl Iterator<Item = &Candidate<'a>> {
+        let has_cause = self.cause().is_some();
+        self.candidates.iter().filter(move |it| match it.role {
+            Role::Note => !has_cause && matches!(it.origin, Origin::Facts),
+            role => role == Role::Cause,
+        })
+    }
+
+    /// Takes the chain one step further back, to a fault that a check found in the script.
+    pub fn blame_script(&mut self, check: &'a Entry) {
+        let effects: Vec<&str> = self.outcome().map(|it| &*it.entry.id).collect();
+        let is_effect = |it: &&mut Candidate| {
+            it.role != Role::Dropped && effects.contains(&&*it.entry.id) && check.explains(it.entry)
+        };
+        for effect in self.candidates.iter_mut().filter(is_effect) {
+            let is_error = effect.entry.level == Level::Error;
+            let role = if is_error { Role::Consequence } else { Role::Dropped };
+            effect.decide(role, Reason::ExplainedBy(check.id.clone()));
+        }
+        let mut cause = Candidate::new(check, Origin::Script);
+        cause.decide(Role::Cause, Reason::FaultInScript);
+        self.candidates.push(cause);
+    }
+}

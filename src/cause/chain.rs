@@ -1,0 +1,87 @@
+//! Follows `explains` from the failure back to what led to it, and forward to what it led to.
+
+use slurmdoc_index::{Entry, Kind};
+
+use super::candidate::{Candidate, Force, Role};
+use super::reason::Reason;
+use super::timeline::{Timeline, Work};
+
+/// Gives every candidate its last role. `failure` came first in the order.
+pub(super) fn settle(failure: Option<usize>, timeline: &Timeline, candidates: &mut [Candidate]) {
+    let cause = failure.map(|failure| trace_back(failure, timeline, candidates));
+    let effects = cause.map_or_else(Vec::new, |cause| effects_of(cause, candidates));
+    for (at, candidate) in candidates.iter_mut().enumerate() {
+        let follows = candidate.entry.kind == Kind::Symptom
+            || effects.iter().skip(1).any(|effect| effect.id == candidate.entry.id);
+        candidate.role = match candidate.role {
+            _ if cause == Some(at) => Role::Cause,
+            Role::Dropped => Role::Dropped,
+            _ if candidate.is_guess() && cause.is_some() => Role::Dropped,
+            Role::Consequence if cause.is_some() => Role::Consequence,
+            _ if cause.is_some() && follows => Role::Consequence,
+            Role::Doubt if cause.is_none() => Role::Doubt,
+            _ => Role::Note,
+        };
+    }
+}
+
+fn trace_back(failure: usize, timeline: &Timeline, candidates: &mut [Candidate]) -> usize {
+    let mut chain = vec![failure];
+    let mut effect = failure;
+    while let Some(cause) = cause_of(&candidates[effect], &chain, timeline, candidates) {
+        let (cause_id, effect_id) = (candidates[cause].id(), candidates[effect].id());
+        candidates[effect].reasons.push(Reason::ExplainedBy(cause_id));
+        candidates[cause].reasons.push(Reason::Explains(effect_id));
+        // The job ended on what this led to.
+        candidates[cause].survival = candidates[effect].survival;
+        chain.push(cause);
+        effect = cause;
+    }
+    effect
+}
+
+fn cause_of(
+    effect: &Candidate,
+    chain: &[usize],
+    timeline: &Timeline,
+    candidates: &[Candidate],
+) -> Option<usize> {
+    let positions = |cause: &Candidate| cause.position().zip(effect.position());
+    let is_earlier = |cause: &Candidate| {
+        positions(cause).is_none_or(|(own, its)| own.log != its.log || own < its)
+    };
+    let is_possible = |(_, cause): &(usize, &Candidate)| {
+        // A specific fault may be reported late, as an OOM kill is.
+        let is_in_time = is_earlier(cause) || cause.is_fatal() && cause.entry.kind != Kind::Generic;
+        matches!(cause.role, Role::Contender | Role::Doubt | Role::Note)
+            && cause.force != Force::Harmless
+            && is_in_time
+            && chain.iter().all(|&link| candidates[link].entry.id != cause.entry.id)
+            && cause.entry.explains(effect.entry)
+    };
+    let is_near = |(_, cause): &(usize, &Candidate)| {
+        positions(cause).is_none_or(|(own, its)| timeline.work_between(own, its) == Work::None)
+    };
+    let is_lasting = |(_, cause): &(usize, &Candidate)| {
+        is_earlier(cause) && cause.entry.explains_at_any_distance(effect.entry)
+    };
+    let causes = || candidates.iter().enumerate().filter(is_possible);
+    causes().find(is_near).or_else(|| causes().find(is_lasting)).map(|(at, _)| at)
+}
+
+/// The cause's entry, and then the entries that follow from it, directly or not.
+fn effects_of<'a>(cause: usize, candidates: &[Candidate<'a>]) -> Vec<&'a Entry> {
+    let mut chain = vec![candidates[cause].entry];
+    let mut next = 0;
+    while let Some(&entry) = chain.get(next) {
+        let errors =
+            candidates.iter().filter(|it| it.role != Role::Dropped && it.force != Force::Harmless);
+        for other in errors.map(|it| it.entry) {
+            if chain.iter().all(|known| known.id != other.id) && entry.explains(other) {
+                chain.push(other);
+            }
+        }
+        next += 1;
+    }
+    chain
+}

@@ -1,0 +1,191 @@
+//! One [`Run`] to its report: choose the cause, look at what would settle it, and fill it in.
+
+use std::path::Path;
+
+use anyhow::{Context, Result};
+use slurmdoc_index::{Entry, Level};
+
+use crate::cause::{self, Candidate, Choice};
+use crate::facts::{Cluster, Job};
+use crate::gather::{self, Gatherer};
+use crate::lint::Checker;
+use crate::log::Digest;
+use crate::probe::{Failure, Prober, Scene};
+use crate::remedy::{self, Detail, change};
+use crate::report::{Checked, Report};
+use crate::run::Run;
+use crate::script::{ScriptFile, Submission};
+use crate::site::Site;
+
+/// What a probe is shown of the log, on each side of the message's first line.
+const SCENE_LINES: usize = 80;
+
+pub struct Explainer<'a> {
+    pub gatherer: Gatherer<'a>,
+    pub depth: Depth,
+    /// Is given the account of each choice.
+    pub debug: Option<&'a dyn Fn(&str)>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Depth {
+    /// Only the choice among the logs and the facts, which is enough to count or compare jobs.
+    Glance,
+    /// The script is checked too, and the probes are asked.
+    Full,
+}
+
+impl<'a> Explainer<'a> {
+    pub fn new(gatherer: Gatherer<'a>) -> Self {
+        Explainer { gatherer, depth: Depth::Full, debug: None }
+    }
+
+    /// For one of very many jobs, which are spread over threads already.
+    pub(super) fn in_bulk(site: &'a Site) -> Self {
+        let mut gatherer = Gatherer::new(site);
+        gatherer.reader.threads = Some(1);
+        Explainer { depth: Depth::Glance, ..Explainer::new(gatherer) }
+    }
+
+    pub(super) fn glance(&self, run: &Run) -> Report {
+        let catalog = &self.gatherer.site.catalog;
+        remedy::report(run, &cause::choose(run, catalog), Detail::default(), catalog)
+    }
+
+    pub(super) fn report(&self, run: &Run) -> Report {
+        if self.depth == Depth::Glance {
+            return self.glance(run);
+        }
+        let catalog = &self.gatherer.site.catalog;
+        let prober = Prober::default();
+        let mut choice = cause::choose(run, catalog);
+        let mut faults = self.script_faults(run, &choice, &prober);
+        let mut detail = Detail::default();
+        if let Some((at, check)) = self.exact_cause(run, &choice, &faults) {
+            choice.blame_script(check);
+            detail.check = Some(faults.remove(at));
+        } else if let Some((cause, place)) = choice.cause().zip(run.workplace.as_ref())
+            && !cause.entry.probes.is_empty()
+        {
+            let script = run.script.as_ref().map(|script| &script.submission);
+            let scene = Scene::new(place, script).after(failure(cause));
+            let scope = detail.scope.insert(remedy::scope_for(cause, run, &choice));
+            detail.observations = prober.observe(cause.entry, &scene, scope);
+        }
+        if let Some(debug) = self.debug {
+            let candidates = choice.candidates.iter().map(Candidate::to_string);
+            debug(&format!("candidates for {}:\n{}", run.source, candidates.collect::<String>()));
+        }
+        let mut report = remedy::report(run, &choice, detail, catalog);
+        let faults = faults.into_iter().map(|fault| fault.finding);
+        let was_named = run.script.as_ref().is_some_and(|script| script.was_named);
+        report.notes.extend(faults.filter(|fault| was_named && fault.level != Level::Note));
+        report
+    }
+
+    /// Logs of a job that Slurm has not confirmed. `trouble` is why it could not be asked.
+    pub(super) fn logs(
+        &self,
+        source: &str,
+        logs: Vec<Digest>,
+        file: Option<&Path>,
+        trouble: Option<String>,
+    ) -> Vec<Report> {
+        let mut runs = self.gatherer.runs_of_logs(source, logs, file);
+        if trouble.is_some() {
+            runs[0].facts.job.get_or_insert_with(Job::default).trouble = trouble;
+        }
+        let mut reports = vec![self.report(&runs[0])];
+        if reports[0].cause.is_none()
+            && let Some(pending) = self.gatherer.run_of_pending_reason(&runs[0])
+            && cause::choose(&pending, &self.gatherer.site.catalog).is_explained
+        {
+            return vec![self.report(&pending)];
+        }
+        reports
+            .extend(runs[1..].iter().map(|run| self.report(run)).filter(|it| it.cause.is_some()));
+        // What will never start matters more than what only waits.
+        reports.sort_by_key(|report| !report.is_failure());
+        reports
+    }
+
+    /// What `check` finds in a script that has not run.
+    pub(super) fn script(&self, path: &Path) -> Result<Report> {
+        ScriptFile::read(path)?;
+        let run = self.gatherer.run_of_script(path).context("the script cannot be read")?;
+        let script = run.editable_script().context("the script cannot be read")?;
+        let (cluster, prober) = (self.gatherer.cluster(None), Prober::default());
+        let (faults, fixed) = self.with_checker(&run, &cluster, &prober, |checker| {
+            let faults = checker.check(script);
+            let fixed = checker.fix(script, &faults);
+            (faults, fixed.map(|fixed| fixed.script.text))
+        });
+        let mut faults: Vec<_> = faults.into_iter().map(|fault| fault.finding).collect();
+        faults.sort_by_key(|fault| fault.level);
+        Ok(remedy::report_on_script(&run, faults, fixed))
+    }
+
+    /// The faults of the job's script, the worst first, where one of them could matter.
+    fn script_faults(&self, run: &Run, choice: &Choice, prober: &Prober) -> Vec<Checked> {
+        let script = run.script.as_ref().filter(|script| script.is_unchanged() != Some(false));
+        let Some((script, now)) = script.zip(run.editable_script()) else { return Vec::new() };
+        let site = self.gatherer.site;
+        let may_explain = |check: &&Entry| choice.outcome().any(|it| check.explains(it.entry));
+        let able: Vec<&Entry> = site.catalog.checks().filter(may_explain).collect();
+        let check = |cluster: &Cluster| {
+            let mut faults = self.with_checker(run, cluster, prober, |checker| checker.check(now));
+            faults.sort_by_key(|fault| fault.finding.level);
+            faults
+        };
+        // Asking a large cluster for its nodes is slow, so it is done only where it may matter.
+        let may_matter = script.was_named && choice.outcome().next().is_some()
+            || able.iter().any(|check| check.each.as_deref() == Some("misfit"))
+            || !able.is_empty()
+                && self.exact_cause(run, choice, &check(&site.config.cluster())).is_some();
+        let user = run.job().and_then(|job| job.user.as_deref());
+        if may_matter { check(&self.gatherer.cluster(user)) } else { Vec::new() }
+    }
+
+    /// The first fault that `explains` the outcome, and whose change would cure it.
+    fn exact_cause(
+        &self,
+        run: &Run,
+        choice: &Choice,
+        faults: &[Checked],
+    ) -> Option<(usize, &'a Entry)> {
+        faults.iter().enumerate().find_map(|(at, fault)| {
+            let check = self.gatherer.site.catalog.get(fault.finding.id.as_ref()?)?;
+            let accounts_for = |it: &Candidate| {
+                check.explains(it.entry) && change::relieves(fault.fixed.as_deref(), it.entry, run)
+            };
+            choice.outcome().any(accounts_for).then_some((at, check))
+        })
+    }
+
+    fn with_checker<T>(
+        &self,
+        run: &Run,
+        cluster: &Cluster,
+        prober: &Prober,
+        work: impl FnOnce(&Checker) -> T,
+    ) -> T {
+        let recorded = run.job().and_then(|job| job.workdir.as_deref()).map(Path::new);
+        let directory =
+            recorded.or(run.workplace.as_ref().map(|it| &*it.workdir)).unwrap_or(Path::new("."));
+        let look_at =
+            |path: &mut _, script: &Submission| gather::look_at(path, script, directory, cluster);
+        // What the checks' probes would find, those of the log's own entry find better.
+        let place = run.workplace.as_ref().filter(|_| run.logs.is_empty() && run.job().is_none());
+        work(&Checker::new(self.gatherer.site, cluster, &look_at).with_probes(prober, place))
+    }
+}
+
+fn failure(cause: &Candidate) -> Failure {
+    let (lines, message_start) = cause.place().map_or_else(Default::default, |place| {
+        let at = place.start.line;
+        let first = place.traceback().map_or(at, |it| it.start).min(at.saturating_sub(SCENE_LINES));
+        let lines = place.log.lines[first..].iter().take(at - first + SCENE_LINES);
+        (lines.map(|line| line.text.to_string()).collect(), at - first)
+    });
+    Failure { lines, message_start, frame: remedy::frame_of(cause) }
+}

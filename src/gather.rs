@@ -1,0 +1,226 @@
+//! A target to [`Run`]s: the job's record, its script and its logs.
+
+pub mod children;
+pub mod files;
+pub mod history;
+pub mod job_facts;
+mod job_script;
+pub mod limits;
+mod log_owner;
+mod log_paths;
+mod logs;
+mod lookup;
+mod pasted;
+mod redirections;
+mod script_beside;
+mod surroundings;
+mod target;
+mod task;
+mod workplace;
+
+use std::cell::RefCell;
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::rc::Rc;
+
+use anyhow::{Result, anyhow, bail};
+
+pub use job_script::is_batch_script;
+pub use log_paths::bearing as logs_bearing;
+pub use logs::{LogReader, is_binary};
+pub use lookup::{Ending, JobRecords, MAX_EXAMINED, ending};
+pub use surroundings::{Surroundings, look_at};
+pub use target::Target;
+pub use task::Task;
+pub use workplace::for_submission as workplace_for_submission;
+
+use crate::facts::{Cluster, Facts, Job, Request};
+use crate::fit;
+use crate::log::Digest;
+use crate::run::{JobScript, Run};
+use crate::site::Site;
+use crate::slurm::{JobId, Record, Slurm};
+
+/// Sites limit how far back accounting may be searched, so the short span is tried first.
+const RECENT_DAYS: [u32; 2] = [3, 30];
+
+pub struct Gatherer<'a> {
+    pub site: &'a Site,
+    pub reader: LogReader<'a>,
+    /// `None` if its commands must not be run.
+    pub slurm: Option<Slurm>,
+    /// The job's script, where Slurm's record would not find it.
+    pub script: Option<PathBuf>,
+    /// Whether the user's other files may be looked at.
+    pub may_probe: bool,
+    clusters: RefCell<BTreeMap<Option<String>, Rc<Cluster>>>,
+}
+
+impl<'a> Gatherer<'a> {
+    /// One that reads only the logs that it is given.
+    pub fn new(site: &'a Site) -> Self {
+        Gatherer {
+            site,
+            reader: LogReader { catalog: &site.catalog, threads: None },
+            slurm: None,
+            script: None,
+            may_probe: false,
+            clusters: RefCell::default(),
+        }
+    }
+
+    pub fn with_slurm(self, may_run_slurm: bool) -> Self {
+        Gatherer { slurm: may_run_slurm.then(Slurm::default), ..self }
+    }
+
+    /// The job of `user`, or of whoever runs us, that failed last, if one has lately.
+    pub fn last_failed(&self, user: Option<&str>) -> Result<Option<JobId>> {
+        let slurm =
+            self.slurm.as_ref().ok_or_else(|| anyhow!("--no-slurm forbids asking Slurm"))?;
+        let user = user.map_or_else(|| slurm.current_user(), str::to_owned);
+        let [few, many] = RECENT_DAYS;
+        let older = || slurm.last_failed(&user, many).ok().flatten();
+        Ok(slurm.last_failed(&user, few)?.or_else(older))
+    }
+
+    pub fn look_up(&self, id: &JobId) -> Result<JobRecords> {
+        let Some(slurm) = &self.slurm else { bail!("--no-slurm forbids looking up job {id}") };
+        lookup::look_up(slurm, id)
+    }
+
+    /// The job whose log this very file is. The error says why Slurm, though present, cannot tell.
+    pub fn owner_of(&self, path: &Path, logs: &[Digest]) -> Result<Option<JobRecords>, String> {
+        let owner = |slurm| log_owner::find(slurm, path, logs, self.script.as_deref());
+        self.slurm.as_ref().map_or(Ok(None), owner)
+    }
+
+    pub fn script_of(&self, job: &JobRecords) -> Option<Rc<JobScript>> {
+        job_script::of_job(self.slurm.as_ref(), job, self.script.as_deref()).map(Rc::new)
+    }
+
+    /// From Slurm, else from site.toml.
+    pub fn cluster(&self, user: Option<&str>) -> Rc<Cluster> {
+        let read = || {
+            let live = self.slurm.as_ref().and_then(|slurm| slurm.cluster(user).ok());
+            Rc::new(live.unwrap_or_else(|| self.site.config.cluster()))
+        };
+        self.clusters.borrow_mut().entry(user.map(str::to_owned)).or_insert_with(read).clone()
+    }
+
+    /// A run of which nothing but `job` is known.
+    pub fn bare_run(&self, source: &str, job: Option<Job>) -> Run {
+        let facts = Facts { job, site: self.site.config.facts(), ..Facts::default() };
+        Run { source: source.to_owned(), facts, ..Run::default() }
+    }
+
+    /// Every file to which the task writes output.
+    pub fn outputs_of(&self, task: &Task) -> Vec<PathBuf> {
+        let own = log_paths::locate(self.slurm.as_ref(), task).paths;
+        own.into_iter().chain(redirections::written(task)).collect()
+    }
+
+    pub fn run_of_task(&self, task: &Task) -> Run {
+        let record = task.record;
+        let mut job = task.describe(self.slurm.as_ref());
+        let asked = task.script.map(|script| script.submission.request());
+        // Reading the cluster takes several commands, which a job that is doing well is spared.
+        let needs_cluster = job.step.is_some() || !(record.is("RUNNING") || record.is("COMPLETED"));
+        let cluster = needs_cluster.then(|| self.cluster(record.user.as_deref()));
+        cluster.iter().for_each(|it| job_facts::advise(&mut job, record, asked.as_ref(), it));
+
+        let located = log_paths::locate(self.slurm.as_ref(), task);
+        job.log = located.log;
+        let mut written = redirections::written(task);
+        written.retain(|path| !located.paths.contains(path));
+        let (mut paths, other_outputs): (Vec<_>, Vec<_>) =
+            written.into_iter().partition(|path| files::is_log_name(path));
+        paths.extend(located.paths);
+
+        let had = job_facts::request(record);
+        let step = job.step.clone().unwrap_or_default();
+        Run {
+            source: format!("job {}", job.id.as_deref().unwrap_or_default()),
+            logs: self.reader.of_job(record, &paths),
+            other_outputs: if record.is("FAILED") { other_outputs } else { Vec::new() },
+            granted: Request { mem: job.mem, ..had.clone() },
+            granted_to_step: Request { mem: step.mem, time: step.time_limit, ..Request::default() },
+            script: task.script.cloned(),
+            is_later_component: record.id.as_ref().is_some_and(|id| id.component > Some(0)),
+            workplace: self.may_probe.then(|| workplace::of_task(task)).flatten(),
+            particulars: task.particulars(),
+            facts: Facts {
+                partition: cluster.and_then(|cluster| fit::fit(&had, &cluster)),
+                script: task.script.map(|script| script.submission.facts()),
+                request: asked.or(Some(had)),
+                ..self.bare_run("", Some(job)).facts
+            },
+        }
+    }
+
+    /// For logs whose job Slurm has not confirmed: one run, and one more for each other way in
+    /// which the jobs of a pasted table fare. `file` is the log's path, if it has one.
+    pub fn runs_of_logs(
+        &self,
+        source: &str,
+        mut logs: Vec<Digest>,
+        file: Option<&Path>,
+    ) -> Vec<Run> {
+        let mut records = pasted::take_records(&mut logs).into_iter();
+        let mut workplace = file.filter(|_| self.may_probe).and_then(workplace::of_log);
+        let script = match (&self.script, file.zip(workplace.as_mut())) {
+            (Some(named), _) => job_script::of_file(named, file, true),
+            (None, Some((log, workplace))) => script_beside::find(log, workplace)
+                .and_then(|found| job_script::of_file(&found, file, false)),
+            (None, None) => None,
+        };
+        let mut first = self.run_of_paste(source, records.next(), script.map(Rc::new));
+        if let Some(mut gpu) = logs.iter().find_map(|log| log.gpu.clone()) {
+            first.facts.site.learn_gpus(&self.cluster(None).partitions);
+            gpu.choose_among(&first.facts.site.gpus);
+            first.facts.gpu = Some(gpu);
+        }
+        let others = records.map(|record| self.run_of_paste(source, Some(record), None));
+        std::iter::once(Run { logs, workplace, ..first }).chain(others).collect()
+    }
+
+    /// If the only line could be a reason copied out of squeue's last column.
+    pub fn run_of_pending_reason(&self, run: &Run) -> Option<Run> {
+        let record = pasted::pending_reason(&run.logs)?;
+        Some(self.bare_run(&run.source, Some(job_facts::describe(&record, None))))
+    }
+
+    /// A script that has not run, in the folder that it would be submitted from.
+    pub fn run_of_script(&self, path: &Path) -> Option<Run> {
+        Some(Run {
+            script: Some(Rc::new(job_script::of_file(path, None, true)?)),
+            workplace: self.may_probe.then(workplace::for_submission).flatten(),
+            ..self.bare_run(&path.to_string_lossy(), None)
+        })
+    }
+
+    fn run_of_paste(
+        &self,
+        source: &str,
+        mut record: Option<Record>,
+        script: Option<Rc<JobScript>>,
+    ) -> Run {
+        let mut run = self.bare_run(source, None);
+        let cluster = match &script {
+            Some(_) => self.cluster(None),
+            None => Rc::new(self.site.config.cluster()),
+        };
+        if let Some(JobScript { submission, .. }) = script.as_deref() {
+            let request = submission.request();
+            job_facts::assume(record.get_or_insert_default(), &request);
+            run.facts.script = Some(submission.facts());
+            run.facts.partition = fit::fit(&request, &cluster);
+            run.facts.request = Some(request);
+        }
+        run.facts.job = record.map(|record| {
+            let mut job = job_facts::describe(&record, None);
+            job_facts::advise(&mut job, &record, run.facts.request.as_ref(), &cluster);
+            job
+        });
+        Run { script, ..run }
+    }
+}

@@ -1,0 +1,84 @@
+//! Gathers what a script is checked against: the cluster and the file system.
+
+use std::fs::File;
+use std::io::Read;
+use std::path::Path;
+
+use nix::unistd::{AccessFlags, access};
+
+use crate::facts::{Cluster, script};
+use crate::script::Submission;
+use crate::site::Site;
+use crate::slurm::{self, Slurm};
+
+pub struct Surroundings {
+    pub cluster: Cluster,
+    /// Why Slurm, although it is installed, could not be asked.
+    pub trouble: Option<String>,
+}
+
+impl Surroundings {
+    /// site.toml stands in where Slurm cannot, or may not, be asked.
+    pub fn gather(site: &Site, may_ask_slurm: bool, user: Option<&str>) -> Self {
+        let from_site = || site.config.cluster();
+        let (cluster, trouble) = match may_ask_slurm.then(|| Slurm::default().cluster(user)) {
+            Some(Ok(cluster)) => (cluster, None),
+            None | Some(Err(slurm::Error::Absent(_))) => (from_site(), None),
+            Some(Err(error)) => (from_site(), Some(error.to_string())),
+        };
+        Self { cluster, trouble }
+    }
+
+    pub fn source(&self) -> Option<&'static str> {
+        let source = if self.cluster.version.is_some() { "slurm" } else { "site.toml" };
+        (!self.cluster.partitions.is_empty()).then_some(source)
+    }
+}
+
+/// Fills in what the file system says of a path. `directory` is where sbatch is, or was, run.
+pub fn look_at(
+    path: &mut script::Path,
+    submission: &Submission,
+    directory: &Path,
+    cluster: &Cluster,
+) {
+    let is_log = matches!(path.role.as_str(), "output" | "error");
+    let chdir =
+        submission.value("chdir").filter(|_| is_log || path.role == "source").unwrap_or_default();
+    let named = Path::new(chdir).join(&path.name);
+    // Patterns, and the blanks of a template, name no one place.
+    if named.to_string_lossy().contains(['%', '$', '~', '<', '{']) {
+        return;
+    }
+    let full = directory.join(&named);
+    if path.role == "source" {
+        path.text = start_of(&full);
+        return;
+    }
+    let nearest = full.ancestors().find(|place| place.exists()).unwrap_or(Path::new("."));
+    // Away from the cluster, its file systems are missing and nothing is wrong with that.
+    let is_foreign =
+        cluster.version.is_none() && nearest.is_absolute() && nearest.components().count() <= 2;
+    let state = match full.try_exists() {
+        _ if is_log && named.starts_with("/dev") => return,
+        Ok(false) if is_foreign && path.role != "interpreter" => return,
+        _ if is_log && access(nearest, AccessFlags::W_OK | AccessFlags::X_OK).is_err() => {
+            "not-writable"
+        }
+        Ok(true) => "ok",
+        Ok(false) => "missing",
+        Err(_) => return,
+    };
+    path.state = Some(state.to_owned());
+    path.name = named.to_string_lossy().into_owned();
+    let target = full.read_link().ok();
+    path.target = target.and_then(|target| Some(target.file_name()?.to_str()?.to_owned()));
+}
+
+/// Enough of a program's source to show what it imports.
+fn start_of(path: &Path) -> Option<String> {
+    const BYTES: u64 = 64 << 10;
+    let mut bytes = Vec::new();
+    path.is_file().then(|| File::open(path))?.ok()?.take(BYTES).read_to_end(&mut bytes).ok()?;
+    (!bytes.contains(&0)).then(|| String::from_utf8_lossy(&bytes).into_owned())
+}

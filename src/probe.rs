@@ -1,0 +1,114 @@
+//! Answers an entry's questions about this machine. Probes only read: they run no program that the
+//! log, the script or the project names. docs/probes.md lists them.
+
+mod scene;
+mod source;
+
+use std::cell::{Cell, RefCell};
+use std::collections::{BTreeMap, HashMap};
+use std::sync::mpsc;
+use std::thread;
+use std::time::{Duration, Instant};
+
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+use slurmdoc_index::template::Scope;
+use slurmdoc_index::{Entry, ProbeCall};
+
+pub use scene::{Failure, Scene};
+
+/// For all of a report's probes together.
+const TIME_LIMIT: Duration = Duration::from_secs(1);
+
+/// A probe's name and its arguments, as an entry writes them under `probe:`.
+#[derive(Debug, Clone, PartialEq, Eq, Hash, Deserialize)]
+#[serde(rename_all = "snake_case", deny_unknown_fields)]
+enum Query {
+    Source(source::Query),
+}
+
+impl Query {
+    fn answer(&self, scene: &Scene) -> Option<Answer> {
+        match self {
+            Query::Source(query) => source::look(query, scene).map(Answer::of),
+        }
+    }
+
+    /// Arguments whose values are unknown are left out.
+    fn of(call: &ProbeCall, scope: &Scope) -> Result<Query, serde_json::Error> {
+        let known = call.arguments.iter().filter_map(|(name, it)| Some((name, it.value(scope)?)));
+        let arguments: BTreeMap<_, _> = known.map(|(name, it)| (name, it.to_string())).collect();
+        serde_json::from_value(json!({ &call.probe: arguments }))
+    }
+}
+
+/// What is wrong with the way in which an entry calls a probe.
+pub fn fault_in(call: &ProbeCall) -> Option<String> {
+    let arguments: BTreeMap<_, _> = call.arguments.iter().map(|(name, _)| (name, "")).collect();
+    let query = serde_json::from_value::<Query>(json!({ &call.probe: arguments }));
+    query.err().map(|error| format!("bad probe: {error}"))
+}
+
+/// What a probe found: facts for the entry, and the same in sentences for the user.
+struct Seen<Facts> {
+    facts: Facts,
+    observations: Vec<String>,
+}
+
+type Answer = Seen<Value>;
+
+impl Answer {
+    fn of(seen: Seen<impl Serialize>) -> Answer {
+        Seen { facts: json!(seen.facts), observations: seen.observations }
+    }
+}
+
+/// Asks the probes for one report, within their time.
+pub struct Prober {
+    time_left: Cell<Duration>,
+    /// A check asks the same of many commands, and several checks ask the same of one.
+    answers: RefCell<HashMap<(Query, Option<usize>), Option<Answer>>>,
+}
+
+impl Default for Prober {
+    fn default() -> Prober {
+        Prober { time_left: Cell::new(TIME_LIMIT), answers: RefCell::default() }
+    }
+}
+
+impl Prober {
+    /// Adds to `scope` the facts of each of the entry's probes, and returns what they saw. A probe
+    /// may use the facts of those before it.
+    pub fn observe(&self, entry: &Entry, scene: &Scene, scope: &mut Scope) -> Vec<String> {
+        let mut observations = Vec::new();
+        for call in &entry.probes {
+            let Ok(query) = Query::of(call, scope) else { continue };
+            let mut answers = self.answers.borrow_mut();
+            let answer = answers
+                .entry((query.clone(), scene.command_index()))
+                .or_insert_with(|| self.ask(query, &call.probe, scene));
+            if let Some(answer) = answer {
+                *scope = std::mem::take(scope).with(&call.probe, &answer.facts);
+                observations.extend(answer.observations.iter().cloned());
+            }
+        }
+        observations
+    }
+
+    /// On a thread of its own, which is left behind if a mount hangs.
+    fn ask(&self, query: Query, name: &str, scene: &Scene) -> Option<Answer> {
+        let started = Instant::now();
+        let scene = scene.until(started + self.time_left.get());
+        let (sender, receiver) = mpsc::channel();
+        let answer = Some(self.time_left.get()).filter(|left| !left.is_zero()).and_then(|left| {
+            thread::Builder::new().spawn(move || drop(sender.send(query.answer(&scene)))).ok()?;
+            receiver.recv_timeout(left).ok()
+        });
+        self.time_left.set(self.time_left.get().saturating_sub(started.elapsed()));
+        answer.unwrap_or_else(|| {
+            let observation =
+                format!("the {name} probe was cut off, so what it looks at is unknown");
+            Some(Seen { facts: Value::Null, observations: vec![observation] })
+        })
+    }
+}

@@ -1,0 +1,128 @@
+//! What every probe is told: where the job ran, what its script does, and where it went wrong.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::Instant;
+
+use crate::facts::Frame;
+use crate::run::Workplace;
+use crate::script::{Command, Submission, line_number};
+
+#[derive(Clone)]
+pub struct Scene {
+    pub(super) job: Arc<JobScene>,
+    /// Among `job.commands`, the one that failed or is being checked.
+    command: Option<usize>,
+    /// `None` before submission.
+    pub(super) failure: Option<Arc<Failure>>,
+    /// When a program that a probe asks must have answered.
+    pub(super) deadline: Instant,
+}
+
+pub(super) struct JobScene {
+    pub place: Workplace,
+    /// Empty if the script is not known.
+    pub script_name: String,
+    pub script_text: String,
+    /// With the variables filled in that can be known without running anything.
+    pub commands: Vec<Command>,
+}
+
+pub struct Failure {
+    /// The lines that lead up to the error's message, and then those of the message itself.
+    pub lines: Vec<String>,
+    /// Where in `lines` the message starts.
+    pub message_start: usize,
+    pub frame: Option<Frame>,
+}
+
+impl Scene {
+    pub fn new(place: &Workplace, script: Option<&Submission>) -> Scene {
+        let script = script.map(|submission| &submission.script);
+        let job = JobScene {
+            place: place.clone(),
+            script_name: script.map(|it| it.name.clone()).unwrap_or_default(),
+            script_text: script.map(|it| it.text.clone()).unwrap_or_default(),
+            commands: script.map(|it| it.commands(place.variables.clone())).unwrap_or_default(),
+        };
+        Scene { job: Arc::new(job), command: None, failure: None, deadline: Instant::now() }
+    }
+
+    /// About the command that starts at this byte of the script.
+    pub fn at_command(&self, start: Option<usize>) -> Scene {
+        let command = self.job.commands.iter().position(|it| Some(it.span.start) == start);
+        Scene { command, ..self.clone() }
+    }
+
+    pub fn after(self, failure: Failure) -> Scene {
+        Scene { command: self.failed_command(&failure), failure: Some(Arc::new(failure)), ..self }
+    }
+
+    pub(super) fn until(&self, deadline: Instant) -> Scene {
+        Scene { deadline, ..self.clone() }
+    }
+
+    pub(super) fn command_index(&self) -> Option<usize> {
+        self.command
+    }
+
+    pub(super) fn command(&self) -> Option<&Command> {
+        self.job.commands.get(self.command?)
+    }
+
+    pub(super) fn line_of(&self, command: &Command) -> usize {
+        line_number(&self.job.script_text, command.span.start)
+    }
+
+    pub(super) fn home(&self) -> Option<&Path> {
+        self.job.place.variables.get("HOME").map(Path::new)
+    }
+
+    /// Where the command ran, unless a `cd` made that unknown.
+    pub(super) fn directory(&self) -> Option<PathBuf> {
+        let below = self.command().map_or(Some(""), |command| command.directory.as_deref())?;
+        Some(self.job.place.workdir.join(below))
+    }
+
+    /// As people write it: from the working directory if it is below that, else from `~`.
+    pub(super) fn show(&self, path: &Path) -> String {
+        let (workdir, home) = (&self.job.place.workdir, self.home());
+        let in_workdir = path.strip_prefix(workdir).ok().filter(|_| Some(&**workdir) != home);
+        let in_home = || Some(Path::new("~").join(path.strip_prefix(home?).ok()?));
+        let shown = in_workdir.map(Path::to_owned).or_else(in_home).unwrap_or(path.to_owned());
+        let shown: PathBuf = shown.components().collect();
+        if shown.as_os_str().is_empty() { ".".to_owned() } else { shown.to_string_lossy().into() }
+    }
+
+    /// The shell names the line. Any other message names a file or program that the command does.
+    fn failed_command(&self, failure: &Failure) -> Option<usize> {
+        let commands = || {
+            let all = self.job.commands.iter().enumerate();
+            all.filter(|(_, it)| !it.words.is_empty() && !it.place.captured)
+        };
+        if let Some(frame) = failure.frame.as_ref().filter(|it| it.file.ends_with("/slurm_script"))
+        {
+            let is_there = |(_, it): &(usize, &Command)| {
+                let last = line_number(&self.job.script_text, it.span.end);
+                (self.line_of(it)..=last).contains(&(frame.line as usize))
+            };
+            return commands().find(is_there).map(|(at, _)| at);
+        }
+        let message = &failure.lines[failure.message_start..];
+        let signer = message.first().and_then(|line| Some(line.split_once(": ")?.0));
+        let files =
+            failure.lines.iter().filter_map(|it| it.strip_prefix("File \"")?.split('"').next());
+        let names = files.chain(signer).map(|path| path.rsplit('/').next().unwrap_or(path));
+        let names_it =
+            |name: &str, command: &Command| command.words.iter().any(|it| it.basename() == name);
+        // Of several runs of one program, the one whose arguments the message repeats.
+        let echoes = |command: &Command| {
+            let words = command.words.iter().filter(|it| it.text.len() > 2);
+            words.filter(|word| message.iter().any(|line| line.contains(&word.text))).count()
+        };
+        names.into_iter().find_map(|name| {
+            let naming = commands().filter(|(_, command)| names_it(name, command));
+            naming.min_by_key(|(_, command)| std::cmp::Reverse(echoes(command))).map(|(at, _)| at)
+        })
+    }
+}

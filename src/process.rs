@@ -1,0 +1,108 @@
+//! The one way to run another program: no shell, no thread, no input, and a deadline.
+
+use std::io::{self, Read};
+use std::os::fd::{AsFd, OwnedFd};
+use std::process::{Child, Command, ExitStatus, Stdio};
+use std::time::{Duration, Instant};
+
+use nix::poll::{PollFd, PollFlags, poll};
+
+/// A line longer than this is dropped.
+const MAX_LINE: usize = 16 << 20;
+const MAX_STDERR: usize = 64 << 10;
+
+pub struct Ended {
+    pub status: ExitStatus,
+    pub stderr: String,
+}
+
+/// Hands each line of standard output to `visit`, so that none is held whole. A program that takes
+/// longer than `limit` is killed, and the error is [`io::ErrorKind::TimedOut`].
+pub fn run(
+    command: &mut Command,
+    limit: Duration,
+    mut visit: impl FnMut(&str),
+) -> io::Result<Ended> {
+    let command = command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
+    let mut child = command.spawn()?;
+    let stderr = drain(&mut child, Instant::now() + limit, &mut visit);
+    if stderr.is_err() {
+        // It may have ended already, and then there is nothing to do.
+        let _ = child.kill();
+    }
+    let status = child.wait();
+    Ok(Ended { stderr: stderr?, status: status? })
+}
+
+/// Reads both pipes until the child has ended, and returns its stderr.
+fn drain(
+    child: &mut Child,
+    mut deadline: Instant,
+    visit: &mut impl FnMut(&str),
+) -> io::Result<String> {
+    let mut pipes =
+        [child.stdout.take().map(OwnedFd::from), child.stderr.take().map(OwnedFd::from)]
+            .map(|pipe| pipe.map(std::fs::File::from));
+    let (mut line, mut stderr) = (Vec::new(), Vec::new());
+    let mut buffer = vec![0; 64 << 10];
+    let latest = deadline + 2 * deadline.saturating_duration_since(Instant::now());
+    loop {
+        if Instant::now() > deadline {
+            return Err(io::ErrorKind::TimedOut.into());
+        }
+        // Asked first: a wrapper's background process may hold the pipes open for ever.
+        let ended = child.try_wait()?.is_some();
+        let Some(index) = readable(&pipes, ended)? else {
+            if ended {
+                break;
+            }
+            continue;
+        };
+        let count = match &mut pipes[index] {
+            Some(pipe) => pipe.read(&mut buffer)?,
+            None => 0,
+        };
+        if count == 0 {
+            pipes[index] = None;
+        } else if index == 0 {
+            let busy_since = Instant::now();
+            for piece in buffer[..count].split_inclusive(|byte| *byte == b'\n') {
+                if line.len() > MAX_LINE {
+                    line.clear();
+                }
+                line.extend_from_slice(piece);
+                if line.pop_if(|byte| *byte == b'\n').is_some() {
+                    visit(&String::from_utf8_lossy(&line));
+                    line.clear();
+                }
+            }
+            // Our own work is not the command's delay, up to a point: its output may be endless.
+            deadline = latest.min(deadline + busy_since.elapsed());
+        } else if stderr.len() < MAX_STDERR {
+            stderr.extend_from_slice(&buffer[..count]);
+        }
+    }
+    if !line.is_empty() {
+        visit(&String::from_utf8_lossy(&line));
+    }
+    Ok(String::from_utf8_lossy(&stderr).into_owned())
+}
+
+/// Waits briefly for a pipe that has data or has closed.
+fn readable(pipes: &[Option<std::fs::File>; 2], ended: bool) -> io::Result<Option<usize>> {
+    let open = pipes.iter().enumerate();
+    let (indices, mut fds): (Vec<_>, Vec<_>) = open
+        .filter_map(|(i, pipe)| Some((i, PollFd::new(pipe.as_ref()?.as_fd(), PollFlags::POLLIN))))
+        .unzip();
+    let milliseconds: u8 = match (ended, fds.is_empty()) {
+        (true, _) => 0,
+        (false, true) => 1,
+        (false, false) => 50,
+    };
+    match poll(&mut fds, milliseconds) {
+        Ok(_) | Err(nix::errno::Errno::EINTR) => {}
+        Err(errno) => return Err(errno.into()),
+    }
+    let ready = fds.iter().position(|fd| fd.any() != Some(false));
+    Ok(ready.map(|position| indices[position]))
+}

@@ -1,0 +1,102 @@
+//! An entry's text for one job: the first variant that holds, with the job's values in it.
+
+use slurmdoc_index::template::{self, Filled, Language, Scope};
+use slurmdoc_index::{Catalog, Entry, Kind, Level, OptionEdits, Variant};
+
+use super::script_edits;
+use crate::report::{Finding, Steps};
+use crate::script::Submission;
+use crate::script::edit::NewValue;
+
+struct Filler<'a> {
+    scope: &'a Scope,
+    catalog: &'a Catalog,
+}
+
+impl Filler<'_> {
+    /// A template that fails on these facts still says something with none.
+    fn fill(&self, text: &str, language: Language) -> Filled {
+        let text = self.catalog.with_snippets(text);
+        template::fill(&text, self.scope, language)
+            .or_else(|_| template::fill(&text, &Scope::default(), language))
+            .unwrap_or_else(|_| Filled { text: text.into_owned(), ..Filled::default() })
+    }
+
+    fn markdown(&self, text: &str) -> String {
+        self.fill(text, Language::Markdown).text
+    }
+}
+
+/// A variant that changes the script's commands is passed over unless `script` has their place.
+pub fn fill_in(
+    entry: &Entry,
+    scope: &Scope,
+    script: Option<&Submission>,
+    catalog: &Catalog,
+) -> Finding {
+    let filler = Filler { scope, catalog };
+    let fitting = |variant: &&Variant| variant.when.as_ref().is_none_or(|when| when.holds(scope));
+    let placed = |variant| Some((variant, script_edits::place(variant, scope, script)?));
+    let plain = Variant { fix: entry.fix.clone(), ..Variant::default() };
+    let variants = catalog.variants(entry);
+    let (variant, replacements) =
+        variants.into_iter().filter(fitting).find_map(placed).unwrap_or((&plain, Vec::new()));
+
+    let Filled { text: mut remedy, commands, .. } = filler.fill(&variant.fix, Language::Markdown);
+    for note in catalog.notes(entry) {
+        let note = filler.markdown(&note.text);
+        remedy = format!("{remedy}\n\n**At this site:**\n{note}").trim_start().to_owned();
+    }
+    let title = variant.title.as_ref().map(|title| filler.fill(title, Language::Plain));
+    let is_error = entry.error_when.as_ref().is_some_and(|when| when.holds(scope));
+    let options = known_options(variant.edit.as_ref().unwrap_or(&entry.edit), scope);
+    Finding {
+        id: Some(entry.id.clone()),
+        title: title.filter(|it| !it.has_blanks).map_or_else(|| entry.title.clone(), |it| it.text),
+        entry_title: entry.title.clone(),
+        level: if is_error { Level::Error } else { entry.level },
+        blame: variant.blame.or(entry.blame),
+        explanation: match entry.kind {
+            Kind::Guide => entry.cause.clone(),
+            _ => filler.markdown(variant.cause.as_ref().unwrap_or(&entry.cause)),
+        },
+        remedy,
+        more: filler.markdown(&entry.more),
+        steps: Steps { options, replacements, commands },
+        kind: entry.kind,
+        from_site: entry.from_site,
+        count: 1,
+        ..Finding::default()
+    }
+}
+
+/// All that the entry says, for no job in particular: its variants follow its `More`.
+pub fn in_full(entry: &Entry, scope: &Scope, catalog: &Catalog) -> Finding {
+    let filler = Filler { scope, catalog };
+    let mut finding = fill_in(entry, scope, None, catalog);
+    let mut parts = vec![std::mem::take(&mut finding.remedy), std::mem::take(&mut finding.more)];
+    for variant in catalog.variants(entry) {
+        let Some(when) = &variant.when else { continue };
+        let case = variant.title.as_ref().map(|title| filler.markdown(title));
+        let case = case.unwrap_or_else(|| format!("`{}`", when.source.replace('`', "'")));
+        let fix = filler.markdown(&variant.fix);
+        if !parts.iter().any(|part| part.ends_with(&fix)) {
+            parts.push(format!("**If {case}:**\n{fix}"));
+        }
+    }
+    parts.retain(|part| !part.is_empty());
+    Finding { remedy: parts.join("\n\n"), ..finding }
+}
+
+/// The options whose new values are known.
+fn known_options(edits: &OptionEdits, scope: &Scope) -> Vec<(String, NewValue)> {
+    let known = edits.iter().filter_map(|(option, expression)| {
+        let Some(expression) = expression else { return Some((option.clone(), NewValue::Dropped)) };
+        let value = expression.value(scope)?;
+        let amount = value.as_usize().filter(|_| value.is_number());
+        let new = amount
+            .map_or_else(|| NewValue::Text(value.to_string()), |n| NewValue::Amount(n as u64));
+        Some((option.clone(), new))
+    });
+    known.collect()
+}
