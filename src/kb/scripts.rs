@@ -1,6 +1,9 @@
 //! Runs a check's examples. A `facts` block sets the scene for the `script` blocks below it.
 
 use std::collections::BTreeMap;
+use std::os::unix::fs::PermissionsExt;
+use std::path::Component;
+use std::{fs, io};
 
 use serde::Deserialize;
 use slurmdoc_index::{Entry, Example, Problem};
@@ -8,7 +11,9 @@ use slurmdoc_index::{Entry, Example, Problem};
 use crate::facts::Cluster;
 use crate::facts::script::Path;
 use crate::lint::Checker;
+use crate::probe::Prober;
 use crate::report::Checked;
+use crate::run::Workplace;
 use crate::script::{Invocation, Script, Submission};
 use crate::site::Site;
 
@@ -55,15 +60,46 @@ impl Scene {
         path.target = self.links.get(&path.name).cloned();
     }
 
+    /// Makes `files` real, for probes. The job is submitted from `home`. A name that ends in `/` is
+    /// a folder, and a file that starts with `#!` is executable.
+    fn lay_out(&self, home: &std::path::Path) -> io::Result<Workplace> {
+        for (name, text) in &self.files {
+            let below = std::path::Path::new(name.trim_start_matches("~/"));
+            if !below.components().all(|part| matches!(part, Component::Normal(_))) {
+                return Err(io::Error::other(format!("`{name}` is not below the home")));
+            }
+            let path = home.join(below);
+            if name.ends_with('/') {
+                fs::create_dir_all(path)?;
+                continue;
+            }
+            fs::create_dir_all(path.parent().unwrap_or(home))?;
+            fs::write(&path, text)?;
+            if text.starts_with("#!") {
+                fs::set_permissions(&path, fs::Permissions::from_mode(0o755))?;
+            }
+        }
+        let folder = home.to_string_lossy();
+        let given = self.environment.iter().map(|(name, it)| (&**name, it.replace('~', &folder)));
+        let own = ["HOME", "PWD", "SLURM_SUBMIT_DIR"].map(|name| (name, folder.to_string()));
+        let variables = given.chain(own).map(|(name, it)| (name.to_owned(), it)).collect();
+        Ok(Workplace { workdir: home.to_owned(), variables, ..Workplace::default() })
+    }
+
     fn judge(&self, entry: &Entry, example: &Example, site: &Site) -> Result<(), String> {
         let from_site = site.config.cluster();
+        let bad_files = |error: io::Error| format!("cannot make the example's files: {error}");
+        let home = (!entry.probes.is_empty()).then(tempfile::tempdir);
+        let home = home.transpose().map_err(bad_files)?;
+        let place = home.as_ref().map(|it| self.lay_out(it.path()));
+        let (place, prober) = (place.transpose().map_err(bad_files)?, Prober::default());
         let checker = Checker {
             catalog: &site.catalog,
             site: site.config.facts(),
             cluster: self.cluster.as_ref().unwrap_or(&from_site),
             home: Some("/home/ada".to_owned()),
             look_at: &|path, _| self.look_at(path),
-            probes: None,
+            probes: place.as_ref().map(|place| (&prober, place)),
         };
         let text = example.text.replace('\n', self.line_break.as_deref().unwrap_or("\n"));
         let invocation = Invocation::new(&self.sbatch, |name| self.environment.get(name).cloned());

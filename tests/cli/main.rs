@@ -13,6 +13,7 @@ mod knowledge;
 mod limits;
 mod output;
 mod pastes;
+mod probes;
 mod questions;
 mod ranking;
 mod readme;
