@@ -114,7 +114,8 @@ fn name_of(id: &str) -> &str {
 /// The entries that `entry` names, then those most like it.
 pub fn related<'a>(entry: &'a Entry, catalog: &'a Catalog, limit: usize) -> Vec<&'a Entry> {
     let text = [&entry.cause, &entry.fix].into_iter().flat_map(|text| text.split(['`', ' ']));
-    let links = entry.refines.iter().chain(&entry.explains).map(String::as_str).take(limit / 2);
+    let links = entry.refines.iter().chain(&entry.explains).chain(&entry.explains_nearby);
+    let links = catalog.linked(links).into_iter().map(|other| &*other.id).take(limit / 2);
     let alike = catalog.search(&format!("{} {}", entry.title, entry.keywords.join(" ")), 2 * limit);
     let alike = alike.into_iter().filter(|other| other.kind != Kind::Harmless);
     let ids = text.chain(links).chain(alike.map(|other| &*other.id));

@@ -10,6 +10,7 @@ pub mod script;
 
 use std::collections::BTreeMap;
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 pub use cluster::{Account, Cluster, Limits, NodeKind, Partition, Qos, Tres};
@@ -18,7 +19,7 @@ pub use job::{Array, Dependency, Job, Limit, Log, Retry, Row, Smaller, Step};
 pub use partition::{Fit, Misfit};
 pub use request::Request;
 
-#[derive(Debug, Clone, Default, Serialize)]
+#[derive(Debug, Clone, Default, Serialize, JsonSchema)]
 pub struct Facts {
     pub job: Option<Job>,
     pub request: Option<Request>,
@@ -35,10 +36,11 @@ impl Facts {
     }
 }
 
-#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
 pub struct SiteFacts {
     pub name: Option<String>,
     pub support: Option<String>,
+    #[schemars(with = "BTreeMap<String, serde_json::Value>")]
     pub vars: BTreeMap<String, toml::Value>,
     #[serde(default)]
     pub gpus: Vec<GpuType>,
@@ -58,7 +60,7 @@ impl SiteFacts {
 }
 
 /// The state of the job's log files themselves.
-#[derive(Debug, Clone, Default, PartialEq, Serialize)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, JsonSchema)]
 pub struct LogFacts {
     /// Every one of them is empty.
     pub empty: bool,
@@ -77,7 +79,7 @@ impl LogFacts {
 }
 
 /// The innermost frame of the user's own code.
-#[derive(Debug, Clone, PartialEq, Serialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, JsonSchema)]
 pub struct Frame {
     pub file: String,
     pub line: u64,

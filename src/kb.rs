@@ -14,13 +14,15 @@ use slurmdoc_index::{Entry, Problem, check_links, check_overlay, validate};
 pub use draft::Draft;
 pub use export::export;
 
-use crate::probe;
 use crate::site::Site;
+use fact_names::{FactNames, Severity};
 
 pub struct Checked {
     pub entries: usize,
     pub examples: usize,
     pub problems: Vec<Problem>,
+    /// Faults in a site's entries that an earlier release let pass. They do not fail the check.
+    pub warnings: Vec<Problem>,
 }
 
 /// Checks the entries in `folder`, or all, against the whole catalog.
@@ -31,24 +33,34 @@ pub fn check(site: &Site, folder: Option<&Path>) -> Checked {
     let (own, others): (Vec<&Entry>, Vec<&Entry>) =
         site.catalog.entries().into_iter().partition(|entry| is_own(entry));
     let mut problems = site.problems.clone();
-    let fact_names = fact_names::FactNames::new(&site.config.facts());
+    let mut warnings = Vec::new();
+    let fact_names = FactNames::new(&site.config.facts());
     for entry in &own {
         problems.extend(validate(entry, &site.catalog));
-        let faults = entry.probes.iter().filter_map(probe::fault_in);
-        problems.extend(faults.map(|reason| Problem::at_key(entry, "probe", reason)));
-        problems.extend(fact_names.check(entry));
-        problems.extend(check_links(entry, &site.catalog));
         problems.extend(examples::run(entry, site));
+    }
+    let snippets = site.catalog.snippets().filter(|snippet| is_own(snippet));
+    for entry in own.iter().copied().chain(snippets) {
+        problems.extend(check_links(entry, &site.catalog));
+        for (severity, problem) in fact_names.check(entry, &site.catalog) {
+            match severity {
+                Severity::Problem => problems.push(problem),
+                Severity::Warning => warnings.push(problem),
+            }
+        }
     }
     problems.extend(others.iter().flat_map(|entry| examples::stolen_from(entry, site, &own)));
     problems.extend(lint::common_literals(&site.catalog, is_own));
     problems.extend(lint::twins(&own, &others));
     problems.extend(check_overlay(&site.catalog));
-    problems.sort();
-    problems.dedup();
+    for list in [&mut problems, &mut warnings] {
+        list.sort();
+        list.dedup();
+    }
     Checked {
         entries: own.len(),
         examples: own.iter().map(|entry| entry.examples.len()).sum(),
         problems,
+        warnings,
     }
 }

@@ -11,6 +11,7 @@ use std::sync::mpsc;
 use std::thread;
 use std::time::{Duration, Instant};
 
+use schemars::{JsonSchema, Schema, SchemaGenerator};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use slurmdoc_index::template::Scope;
@@ -29,9 +30,9 @@ enum Query {
 }
 
 impl Query {
-    fn answer(&self, scene: &Scene) -> Option<Answer> {
+    fn probe(&self) -> Probe<'_> {
         match self {
-            Query::Source(query) => source::look(query, scene).map(Answer::of),
+            Query::Source(query) => Probe::new(query, source::look),
         }
     }
 
@@ -43,11 +44,29 @@ impl Query {
     }
 }
 
-/// What is wrong with the way in which an entry calls a probe.
-pub fn fault_in(call: &ProbeCall) -> Option<String> {
+/// The schema of the facts that `call` gives, or what is wrong with the call.
+pub fn schema_of(call: &ProbeCall, generator: &mut SchemaGenerator) -> Result<Schema, String> {
     let arguments: BTreeMap<_, _> = call.arguments.iter().map(|(name, _)| (name, "")).collect();
     let query = serde_json::from_value::<Query>(json!({ &call.probe: arguments }));
-    query.err().map(|error| format!("bad probe: {error}"))
+    query.map(|it| (it.probe().schema)(generator)).map_err(|error| format!("bad probe: {error}"))
+}
+
+type Look<'a> = Box<dyn Fn(&Scene) -> Option<Answer> + 'a>;
+
+/// A query with the function that answers it.
+struct Probe<'a> {
+    look: Look<'a>,
+    schema: fn(&mut SchemaGenerator) -> Schema,
+}
+
+impl<'a> Probe<'a> {
+    fn new<Arguments, Facts: Serialize + JsonSchema>(
+        query: &'a Arguments,
+        look: impl Fn(&Arguments, &Scene) -> Option<Seen<Facts>> + 'a,
+    ) -> Probe<'a> {
+        let look = Box::new(move |scene: &Scene| look(query, scene).map(Answer::of));
+        Probe { look, schema: Facts::json_schema }
+    }
 }
 
 /// What a probe found: facts for the entry, and the same in sentences for the user.
@@ -102,7 +121,8 @@ impl Prober {
         let scene = scene.until(started + self.time_left.get());
         let (sender, receiver) = mpsc::channel();
         let answer = Some(self.time_left.get()).filter(|left| !left.is_zero()).and_then(|left| {
-            thread::Builder::new().spawn(move || drop(sender.send(query.answer(&scene)))).ok()?;
+            let look = move || drop(sender.send((query.probe().look)(&scene)));
+            thread::Builder::new().spawn(look).ok()?;
             receiver.recv_timeout(left).ok()
         });
         self.time_left.set(self.time_left.get().saturating_sub(started.elapsed()));

@@ -42,7 +42,13 @@ pub fn printable(text: &str) -> String {
 
 /// `{"schema": 1, KEY: value}`
 pub fn json(key: &str, value: &impl Serialize) -> String {
-    let document = serde_json::json!({ "schema": 1, key: value });
+    json_of(serde_json::json!({ key: value }))
+}
+
+/// A document with the keys of `object`.
+pub fn json_of(object: serde_json::Value) -> String {
+    let mut document = serde_json::Map::from_iter([("schema".to_owned(), 1.into())]);
+    document.extend(object.as_object().cloned().unwrap_or_default());
     serde_json::to_string_pretty(&document).expect("a JSON value serialises") + "\n"
 }
 

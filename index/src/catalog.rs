@@ -1,7 +1,7 @@
 //! The built-in entries with a site's laid over them.
 
 use std::borrow::Cow;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::OnceLock;
 
 use crate::entry::links_to;
@@ -113,6 +113,33 @@ impl Catalog {
     pub fn snippet(&self, id: &str) -> Option<&Entry> {
         let found = self.packs.iter().rev().filter_map(|pack| Some(pack.entry(pack.position(id)?)));
         found.into_iter().find(|entry| entry.kind == Kind::Snippet)
+    }
+
+    /// Every snippet, also one that a site has replaced.
+    pub fn snippets(&self) -> impl Iterator<Item = &Entry> {
+        self.packs.iter().flat_map(|pack| pack.snippets.iter().map(|at| pack.entry(at)))
+    }
+
+    /// The entries that a link names. A tag or a topic makes it read every entry.
+    pub fn named_by(&self, link: &str) -> Vec<&Entry> {
+        if link.starts_with("tag:") || link.ends_with('*') {
+            self.unsorted_entries().filter(|entry| entry.is_named_by(link)).collect()
+        } else {
+            self.get(link).into_iter().collect()
+        }
+    }
+
+    /// The entries that ids and tags name, each once. Of a tag's, the most general come first.
+    pub fn linked<'a>(&self, links: impl IntoIterator<Item = &'a String>) -> Vec<&Entry> {
+        let mut linked = Vec::new();
+        for link in links.into_iter().filter(|link| !link.ends_with('*')) {
+            let mut named = self.named_by(link);
+            named.sort_by_key(|entry| entry.refines.len());
+            linked.extend(named);
+        }
+        let mut seen = BTreeSet::new();
+        linked.retain(|entry| seen.insert(&entry.id));
+        linked
     }
 
     /// The variants of `entry` in order, with those of the snippets that it includes.

@@ -17,7 +17,7 @@ pub fn check_links(entry: &Entry, catalog: &Catalog) -> Vec<Problem> {
         ("refines", |entry| &entry.refines),
     ];
     for (key, links) in kinds {
-        for link in links(entry).iter().filter(|link| named_by(link, catalog).is_empty()) {
+        for link in links(entry).iter().filter(|link| catalog.named_by(link).is_empty()) {
             let tags = catalog.entries().into_iter().flat_map(|entry| &entry.tags);
             let tags: Vec<String> = tags.map(|tag| format!("tag:{tag}")).collect();
             let known = catalog.ids().into_iter().chain(tags.iter().map(String::as_str));
@@ -47,14 +47,6 @@ pub fn check_links(entry: &Entry, catalog: &Catalog) -> Vec<Problem> {
         }
     }
     problems
-}
-
-fn named_by<'a>(link: &str, catalog: &'a Catalog) -> Vec<&'a Entry> {
-    if link.starts_with("tag:") || link.ends_with('*') {
-        catalog.unsorted_entries().filter(|entry| entry.is_named_by(link)).collect()
-    } else {
-        catalog.get(link).into_iter().collect()
-    }
 }
 
 /// Notes and `disable` lines that name nothing, and notes that are bad templates.
@@ -93,7 +85,7 @@ fn closes_cycle<'a>(start: &'a Entry, catalog: &'a Catalog, links: Links) -> Opt
                 return Some(&entry.id);
             }
             if seen.insert(link) {
-                open.extend(named_by(link, catalog));
+                open.extend(catalog.named_by(link));
             }
         }
     }

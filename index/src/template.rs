@@ -23,6 +23,8 @@ use crate::{Entry, Problem, units};
 /// The names that every entry may use beside its captures.
 pub const FACT_NAMES: &[&str] =
     &["job", "script", "request", "partition", "site", "frame", "log", "gpu"];
+/// Stands in a dotted name for the items of a list.
+pub const ANY_ITEM: &str = "0";
 const FUNCTION_NAMES: &[&str] = &["range", "dict", "namespace"];
 /// Stops a template that would run away; real ones use a few hundred.
 const FUEL: u64 = 100_000;
@@ -166,11 +168,27 @@ fn has_tags(template: &str) -> bool {
     template.contains("{{") || template.contains("{%")
 }
 
-/// The dotted names that a template reads.
+/// The dotted names that a template reads. In `for it in list`, `it.name` is `list.0.name`.
 pub fn names(template: &str) -> Vec<String> {
     let source = guards::in_template(&without_comments(template)).unwrap_or_default();
+    let mut names = undeclared(&source);
+    for (at, opening) in source.match_indices(" for ") {
+        let (before, rest) = source.split_at(at + opening.len());
+        let words: Vec<&str> = rest.split_whitespace().take(4).collect();
+        let [item, "in", list, "%}" | "-%}" | "if"] = words[..] else { continue };
+        // Once the loop declares another name, the uses of this one show up as undeclared.
+        let uses = undeclared(&format!("{before}_{rest}"));
+        let fields = uses.iter().filter_map(|name| name.strip_prefix(item)?.strip_prefix('.'));
+        if names.iter().any(|name| name == list) {
+            names.extend(fields.map(|field| format!("{list}.{ANY_ITEM}.{field}")));
+        }
+    }
+    names
+}
+
+fn undeclared(source: &str) -> Vec<String> {
     ENVIRONMENT
-        .template_from_str(&source)
+        .template_from_str(source)
         .map_or_else(|_| Vec::new(), |template| sorted(template.undeclared_variables(true)))
 }
 

@@ -4,6 +4,7 @@ use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
+use serde_json::json;
 use slurmdoc_index::template::shell_quote;
 
 use super::Status;
@@ -21,21 +22,26 @@ pub(super) fn check(dir: Option<PathBuf>, global: &Global, output: &mut Output) 
     let mut layers = site::layers(&global.site, global.no_config || dir.is_some())?;
     let folder = dir.map(site_folder).transpose()?;
     layers.extend(folder.clone());
-    let checked = kb::check(&Site::load(&layers), folder.as_deref());
+    let kb::Checked { entries, examples, problems, warnings } =
+        kb::check(&Site::load(&layers), folder.as_deref());
     let printed = if output.format == Format::Json {
-        render::json("problems", &checked.problems)
+        render::json_of(json!({ "problems": problems, "warnings": warnings }))
     } else {
-        let rows: String =
-            checked.problems.iter().map(|problem| printable(&format!("{problem}\n"))).collect();
+        let warned =
+            warnings.iter().map(|it| format!("{}:{}: warning: {}", it.file, it.line, it.reason));
+        let rows = problems.iter().map(ToString::to_string).chain(warned);
+        let rows: String = rows.map(|row| printable(&(row + "\n"))).collect();
+        let warned = match warnings.len() {
+            0 => String::new(),
+            count => format!(", warnings: {count}"),
+        };
         format!(
-            "{rows}entries: {}, examples: {}, problems: {}\n",
-            checked.entries,
-            checked.examples,
-            checked.problems.len()
+            "{rows}entries: {entries}, examples: {examples}, problems: {}{warned}\n",
+            problems.len()
         )
     };
     output.print(&printed)?;
-    Ok(if checked.problems.is_empty() { Status::Fine } else { Status::Failure })
+    Ok(if problems.is_empty() { Status::Fine } else { Status::Failure })
 }
 
 pub(super) fn new(
@@ -52,7 +58,7 @@ pub(super) fn new(
     let path = draft.save(folder)?;
     let (path, folder) = (path.to_string_lossy(), folder.to_string_lossy());
     output.print(&if output.format == Format::Json {
-        render::json("entry", &serde_json::json!({ "id": draft.id, "path": path }))
+        render::json("entry", &json!({ "id": draft.id, "path": path }))
     } else {
         printable(&format!(
             "wrote {path}\nFill in its Cause and Fix, then run: slurmdoc kb check {}\n",

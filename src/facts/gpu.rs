@@ -1,8 +1,9 @@
 //! What a log of nvidia-smi's samples shows. Sizes are MiB, and shares and use are percentages.
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer, Serialize};
 
-#[derive(Debug, Clone, Default, PartialEq, Serialize)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, JsonSchema)]
 pub struct Gpu {
     pub devices: Vec<Device>,
     /// Of the GPU with the most.
@@ -18,7 +19,7 @@ pub struct Gpu {
     pub knows_types: bool,
 }
 
-#[derive(Debug, Clone, Default, PartialEq, Serialize)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, JsonSchema)]
 pub struct Device {
     pub index: String,
     pub name: Option<String>,
@@ -29,7 +30,7 @@ pub struct Device {
 }
 
 /// A pause is the time before the first busy sample or after the last, or one long wait between.
-#[derive(Debug, Clone, Default, PartialEq, Serialize)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, JsonSchema)]
 pub struct Work {
     /// Outside pauses.
     pub mean_use: u64,
@@ -40,7 +41,7 @@ pub struct Work {
     pub paused_share: u64,
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct GpuType {
     /// As `--gres` takes it.

@@ -1,9 +1,10 @@
 //! One job as entries see it, from Slurm or from pasted output. docs/facts.md describes each fact.
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 /// `None` is "not known". Sizes are MiB and times are seconds.
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Job {
     pub id: Option<String>,
@@ -78,7 +79,7 @@ pub struct Row {
     pub text: String,
 }
 
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Step {
     pub id: String,
@@ -93,7 +94,7 @@ pub struct Step {
 }
 
 /// The job's own log; the first that has a problem, if any has.
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Log {
     pub path: String,
@@ -104,7 +105,7 @@ pub struct Log {
 }
 
 /// The limit that a pending reason names.
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Limit {
     /// `QOS`, `account` or `partition`.
@@ -131,7 +132,7 @@ pub struct Limit {
     pub other_account: Option<String>,
 }
 
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Dependency {
     pub text: String,
@@ -144,7 +145,7 @@ pub struct Dependency {
 }
 
 /// A larger request after running out of memory or time, within what the user may have.
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Retry {
     pub node_mem: Option<u64>,
@@ -163,7 +164,7 @@ pub struct Retry {
 }
 
 /// What a job that succeeded could ask for instead.
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Smaller {
     pub mem: Option<u64>,
@@ -172,7 +173,7 @@ pub struct Smaller {
 }
 
 /// The array, when a whole one is explained.
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Array {
     pub id: String,

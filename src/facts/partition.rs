@@ -1,11 +1,12 @@
 //! How a request fits its partition, QOS and account. docs/facts.md describes each fact.
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::request::Request;
 
 /// Sizes are MiB and times are seconds.
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Fit {
     pub name: Option<String>,
@@ -27,7 +28,7 @@ pub struct Fit {
 }
 
 /// One reason why the request is refused, or pends for ever.
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Misfit {
     pub kind: String,

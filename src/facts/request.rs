@@ -1,9 +1,10 @@
 //! What was asked of Slurm, whether a script, a command line or accounting says so.
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 /// `None` is "not asked for, or not known". Sizes are MiB and times are seconds.
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Request {
     pub partition: Option<String>,
@@ -29,7 +30,7 @@ pub struct Request {
 }
 
 /// The least that a request comes to. `None` where Slurm is free to choose.
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Allocation {
     pub nodes: Option<u64>,

@@ -2,6 +2,7 @@
 
 use std::os::unix::fs::MetadataExt;
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use slurmdoc_index::read_text;
 
@@ -13,7 +14,7 @@ const LINES_ABOVE: usize = 3;
 #[serde(deny_unknown_fields)]
 pub(super) struct Query {}
 
-#[derive(Debug, Default, Serialize)]
+#[derive(Debug, Default, Serialize, JsonSchema)]
 pub(super) struct Source {
     /// The file has changed since the job ran, so its lines are not shown.
     changed: bool,

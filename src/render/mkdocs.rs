@@ -88,10 +88,8 @@ pub fn entry(entry: &Entry, filled: &Finding, catalog: &Catalog) -> String {
     );
     section(if is_guide { "" } else { "## Cause" }, portable(&filled.explanation));
     section(if is_guide { "" } else { "## Fix" }, portable(&filled.remedy));
-    section(
-        "## Can lead to",
-        entry.explains.iter().filter_map(|id| catalog.get(id)).map(link).collect(),
-    );
+    let effects = catalog.linked(entry.explains.iter().chain(&entry.explains_nearby));
+    section("## Can lead to", effects.into_iter().map(link).collect());
     let sources = entry
         .sources
         .iter()
