@@ -1,6 +1,8 @@
 //! Answers an entry's questions about this machine. Probes only read: they run no program that the
 //! log, the script or the project names. docs/probes.md lists them.
 
+#[allow(dead_code)]
+mod environments;
 mod near;
 mod scene;
 mod source;

@@ -1,5 +1,6 @@
 //! What every probe is told: where the job ran, what its script does, and where it went wrong.
 
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Instant;
@@ -92,6 +93,43 @@ impl Scene {
         let shown = in_workdir.map(Path::to_owned).or_else(in_home).unwrap_or(path.to_owned());
         let shown: PathBuf = shown.components().collect();
         if shown.as_os_str().is_empty() { ".".to_owned() } else { shown.to_string_lossy().into() }
+    }
+
+    /// As a script can write it in any folder: from `~` if it is below that.
+    pub(super) fn show_from_anywhere(&self, path: &Path) -> String {
+        let in_home = self.home().and_then(|home| path.strip_prefix(home).ok());
+        let shown = in_home.map_or(path.to_owned(), |below| Path::new("~").join(below));
+        shown.components().collect::<PathBuf>().to_string_lossy().into()
+    }
+
+    /// The file that a word of `command` means, unless it is computed or its folder is unknown.
+    pub(super) fn locate(&self, word: &str, command: &Command) -> Option<PathBuf> {
+        let path = match word.strip_prefix("~/") {
+            _ if word.contains(['$', '`', '*']) => return None,
+            Some(below) => self.home()?.join(below),
+            None if word.starts_with('/') => word.into(),
+            None => self.job.place.workdir.join(command.directory.as_ref()?).join(word),
+        };
+        Some(path.components().collect())
+    }
+
+    /// The folders in which the job worked, and up to two of the user's own above each, short of
+    /// the home.
+    pub(super) fn project_folders(&self) -> Vec<PathBuf> {
+        let owner = |folder: &Path| folder.metadata().ok().map(|it| it.uid());
+        let starts = self.directory().into_iter().chain([self.job.place.workdir.clone()]);
+        let mut folders: Vec<PathBuf> = Vec::new();
+        for start in starts.filter_map(|it| it.canonicalize().ok()) {
+            let is_own = |it: &&Path| Some(*it) != self.home() && owner(it) == owner(&start);
+            let above = start.ancestors().skip(1).take(2).take_while(is_own);
+            let above = above.filter(|_| Some(&*start) != self.home());
+            for folder in std::iter::once(&*start).chain(above) {
+                if !folders.iter().any(|it| it == folder) {
+                    folders.push(folder.to_owned());
+                }
+            }
+        }
+        folders
     }
 
     /// The shell names the line. Any other message names a file or program that the command does.
