@@ -87,4 +87,28 @@ pub struct Frame {
     pub code: Option<String>,
     /// The error arose here, and not in a library that this frame called.
     pub is_innermost: bool,
+    /// The line and those that lead up to it, as the file has them.
+    pub source: Vec<SourceLine>,
+}
+
+impl Frame {
+    /// Slurm runs a copy of the batch script, under a name that the user never chose.
+    pub fn is_in_batch_script(&self) -> bool {
+        self.file.ends_with("/slurm_script")
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct SourceLine {
+    pub line: u64,
+    pub text: String,
+}
+
+/// The command of the batch script that failed.
+#[derive(Debug, Clone, PartialEq, Serialize, JsonSchema)]
+pub struct ScriptLine {
+    pub file: String,
+    pub line: u64,
+    /// All of its lines.
+    pub code: String,
 }

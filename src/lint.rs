@@ -135,7 +135,7 @@ impl<'a> Checker<'a> {
         submission: &Submission,
         facts: &Facts,
     ) -> impl Iterator<Item = Checked> {
-        let mut groups: Vec<(Finding, Patch, Vec<Outside>)> = Vec::new();
+        let mut groups: Vec<(Checked, Patch, Vec<Outside>)> = Vec::new();
         for item in fired {
             let mut new = fill_in(entry, &item.scope, Some(submission), self.catalog);
             new.observations.clone_from(&item.observations);
@@ -144,26 +144,27 @@ impl<'a> Checker<'a> {
                     && f.observations == new.observations
             };
             let replacements = new.steps.replacements.clone();
-            let index =
-                groups.iter().position(|(finding, ..)| says(finding)).unwrap_or_else(|| {
-                    let mut patch = Patch::new(&submission.script);
-                    let outside = submission.edit(&new.steps.options, &mut patch);
-                    groups.push((new, patch, outside));
-                    groups.len() - 1
-                });
-            let (finding, patch, _) = &mut groups[index];
+            let index = groups.iter().position(|(it, ..)| says(&it.finding)).unwrap_or_else(|| {
+                let mut patch = Patch::new(&submission.script);
+                let outside = submission.edit(&new.steps.options, &mut patch);
+                let checked = Checked { finding: new, fixed: None, statements: Vec::new() };
+                groups.push((checked, patch, outside));
+                groups.len() - 1
+            });
+            let (Checked { finding, statements, .. }, patch, _) = &mut groups[index];
+            statements.extend(item.statement());
             finding.evidence.extend(item.evidence(entry, submission, facts));
             replacements.into_iter().for_each(|(span, text)| patch.replace(span, &text));
             item.rewrite(entry, &submission.script.text, patch);
         }
-        groups.into_iter().map(|(mut finding, patch, outside)| {
+        groups.into_iter().map(|(Checked { mut finding, statements, .. }, patch, outside)| {
             let change = Change::new(patch, outside, submission);
             change.add_to(&mut finding, submission);
             finding.evidence.dedup_by_key(|evidence| (evidence.file.clone(), evidence.line));
             if entry.each.as_deref().is_some_and(|each| each != "misfit") {
                 finding.count = finding.evidence.len().max(1);
             }
-            Checked { finding, fixed: change.text }
+            Checked { finding, fixed: change.text, statements }
         })
     }
 

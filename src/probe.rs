@@ -5,7 +5,10 @@
 mod environments;
 mod near;
 mod scene;
+mod script_line;
 mod source;
+mod spelling;
+mod usage;
 
 use std::cell::{Cell, RefCell};
 use std::collections::{BTreeMap, HashMap};
@@ -20,6 +23,9 @@ use slurmdoc_index::template::Scope;
 use slurmdoc_index::{Entry, ProbeCall};
 
 pub use scene::{Failure, Scene};
+pub use script_line::failed_line;
+
+use crate::facts::SourceLine;
 
 /// For all of a report's probes together.
 const TIME_LIMIT: Duration = Duration::from_secs(1);
@@ -29,13 +35,22 @@ const TIME_LIMIT: Duration = Duration::from_secs(1);
 #[serde(rename_all = "snake_case", deny_unknown_fields)]
 enum Query {
     Source(source::Query),
+    Spelling(spelling::Query),
+    Usage(usage::Query),
 }
 
 impl Query {
     fn probe(&self) -> Probe<'_> {
         match self {
             Query::Source(query) => Probe::new(query, source::look),
+            Query::Spelling(query) => Probe::new(query, spelling::look),
+            Query::Usage(query) => Probe::new(query, usage::look),
         }
+    }
+
+    /// The others read only the log and the script, and so may be asked about anyone's job.
+    fn looks_at_machine(&self) -> bool {
+        !matches!(self, Query::Spelling(_) | Query::Usage(_))
     }
 
     /// Arguments whose values are unknown are left out.
@@ -72,6 +87,7 @@ impl<'a> Probe<'a> {
 }
 
 /// What a probe found: facts for the entry, and the same in sentences for the user.
+#[derive(Clone)]
 struct Seen<Facts> {
     facts: Facts,
     observations: Vec<String>,
@@ -87,6 +103,7 @@ impl Answer {
 
 /// Asks the probes for one report, within their time.
 pub struct Prober {
+    may_look_at_machine: bool,
     time_left: Cell<Duration>,
     /// A check asks the same of many commands, and several checks ask the same of one.
     answers: RefCell<HashMap<(Query, Option<usize>), Option<Answer>>>,
@@ -94,27 +111,48 @@ pub struct Prober {
 
 impl Default for Prober {
     fn default() -> Prober {
-        Prober { time_left: Cell::new(TIME_LIMIT), answers: RefCell::default() }
+        Prober::new(true)
     }
 }
 
 impl Prober {
+    pub fn new(may_look_at_machine: bool) -> Prober {
+        Prober {
+            may_look_at_machine,
+            time_left: Cell::new(TIME_LIMIT),
+            answers: RefCell::default(),
+        }
+    }
+
     /// Adds to `scope` the facts of each of the entry's probes, and returns what they saw. A probe
     /// may use the facts of those before it.
     pub fn observe(&self, entry: &Entry, scene: &Scene, scope: &mut Scope) -> Vec<String> {
         let mut observations = Vec::new();
         for call in &entry.probes {
             let Ok(query) = Query::of(call, scope) else { continue };
-            let mut answers = self.answers.borrow_mut();
-            let answer = answers
-                .entry((query.clone(), scene.command_index()))
-                .or_insert_with(|| self.ask(query, &call.probe, scene));
-            if let Some(answer) = answer {
+            if let Some(answer) = self.answer(query, &call.probe, scene) {
                 *scope = std::mem::take(scope).with(&call.probe, &answer.facts);
-                observations.extend(answer.observations.iter().cloned());
+                observations.extend(answer.observations);
             }
         }
         observations
+    }
+
+    /// The lines around the failure's frame, and what else was seen in looking for them.
+    pub fn source_lines(&self, scene: &Scene) -> (Vec<SourceLine>, Vec<String>) {
+        let answer = self.answer(Query::Source(source::Query {}), "source", scene);
+        answer.map_or_else(Default::default, |seen| {
+            (Vec::deserialize(&seen.facts["excerpt"]).unwrap_or_default(), seen.observations)
+        })
+    }
+
+    fn answer(&self, query: Query, name: &str, scene: &Scene) -> Option<Answer> {
+        if query.looks_at_machine() && !self.may_look_at_machine {
+            return None;
+        }
+        let mut answers = self.answers.borrow_mut();
+        let key = (query.clone(), scene.command_index());
+        answers.entry(key).or_insert_with(|| self.ask(query, name, scene)).clone()
     }
 
     /// On a thread of its own, which is left behind if a mount hangs.

@@ -16,6 +16,7 @@ pub use finding::{frame_of, scope_for};
 pub use text::{fill_in, in_full};
 
 use crate::cause::{Candidate, Choice, Force, Origin, Role, Survival};
+use crate::facts::{Frame, ScriptLine};
 use crate::report::{Checked, Evidence, Finding, JobSummary, Mend, Related, Report, Verdict};
 use crate::run::Run;
 use change::Change;
@@ -28,6 +29,9 @@ pub struct Detail {
     /// The cause's scope with the answers of its probes, and what those saw.
     pub scope: Option<Scope>,
     pub observations: Vec<String>,
+    /// The cause's frame, with the lines around it.
+    pub frame: Option<Frame>,
+    pub script_line: Option<ScriptLine>,
     /// The fault in the script, where that is the cause.
     pub check: Option<Checked>,
 }
@@ -59,9 +63,9 @@ pub fn report(run: &Run, choice: &Choice, detail: Detail, catalog: &Catalog) -> 
 
     let script = run.editable_script();
     let (mut finding, new_text) = match detail.check {
-        Some(Checked { mut finding, fixed }) => {
+        Some(Checked { mut finding, fixed, .. }) => {
             // The message is still what the user saw, and what decides.
-            let effect = report.consequences.first();
+            let effect = report.consequences.iter().min_by_key(|it| it.kind == Kind::Symptom);
             finding.evidence.splice(..0, effect.and_then(|it| it.evidence.first()).cloned());
             (finding.level, finding.count) = (Level::Error, 1);
             (finding, Ok(fixed))
@@ -72,6 +76,8 @@ pub fn report(run: &Run, choice: &Choice, detail: Detail, catalog: &Catalog) -> 
             let mut finding =
                 finding::of(cause, run, choice, &scope, script.filter(|_| !is_stale), catalog);
             finding.observations = detail.observations;
+            finding.frame = detail.frame.or(finding.frame);
+            finding.script_line = detail.script_line;
             let new_text = Change::add_to_cause(&mut finding, run);
             (finding, new_text)
         }

@@ -6,7 +6,7 @@ use std::rc::Rc;
 use serde::Serialize;
 use slurmdoc_index::{Blame, Kind, Level};
 
-use crate::facts::Frame;
+use crate::facts::{Frame, ScriptLine};
 use crate::script::ScriptFile;
 use crate::script::edit::NewValue;
 use crate::script::rewrite::Replacement;
@@ -102,6 +102,7 @@ pub struct Finding {
     pub may_be_more: bool,
     pub ranks: Vec<u32>,
     pub frame: Option<Frame>,
+    pub script_line: Option<ScriptLine>,
     #[serde(skip)]
     pub steps: Steps,
 }
@@ -128,6 +129,8 @@ pub struct Action {
 pub struct Checked {
     pub finding: Finding,
     pub fixed: Option<String>,
+    /// The bytes of the statements that it is about.
+    pub statements: Vec<Range<usize>>,
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize)]

@@ -81,6 +81,12 @@ impl Run {
 }
 
 impl JobScript {
+    /// Whether `submission` may differ from what ran in a job that `ended` then.
+    pub fn may_have_changed_since(&self, ended: Option<i64>) -> bool {
+        let is_newer = |file: &Rc<ScriptFile>| ended.is_some() && file.modified > ended;
+        !self.is_slurms_copy && self.file.as_ref().map_or(true, is_newer)
+    }
+
     /// Whether the file is still what the job ran, if Slurm kept a copy to compare it with.
     pub fn is_unchanged(&self) -> Option<bool> {
         let current = self.current.as_ref().filter(|_| self.is_slurms_copy)?;

@@ -1,5 +1,6 @@
 //! A batch script as sbatch reads it, and edits to it. The script is never executed.
 
+mod continuation;
 mod describe;
 mod directives;
 pub mod edit;
@@ -20,6 +21,7 @@ mod words;
 pub use expand::Variables;
 pub use file::ScriptFile;
 pub use getopt::Origin;
+pub use repair::to_ascii;
 pub use shell::Command;
 pub use submission::{AMOUNTS, Invocation, Submission, disagreements};
 

@@ -8,7 +8,8 @@ use crate::template::Expression;
 use crate::{Branch, OptionEdits, ProbeCall, Signature};
 
 /// What a check can be tried on, item by item. Earlier faults can bring about later ones.
-pub const EACH: [&str; 6] = ["directive", "path", "misfit", "module", "launch", "command"];
+pub const EACH: [&str; 7] =
+    ["directive", "path", "misfit", "module", "launch", "command", "continuation"];
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub struct Entry {

@@ -22,7 +22,7 @@ use crate::{Entry, Problem, units};
 
 /// The names that every entry may use beside its captures.
 pub const FACT_NAMES: &[&str] =
-    &["job", "script", "request", "partition", "site", "frame", "log", "gpu"];
+    &["job", "script", "request", "partition", "site", "frame", "script_line", "log", "gpu"];
 /// Stands in a dotted name for the items of a list.
 pub const ANY_ITEM: &str = "0";
 const FUNCTION_NAMES: &[&str] = &["range", "dict", "namespace"];

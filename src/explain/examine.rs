@@ -6,11 +6,11 @@ use anyhow::{Context, Result};
 use slurmdoc_index::{Entry, Level};
 
 use crate::cause::{self, Candidate, Choice};
-use crate::facts::{Cluster, Job};
+use crate::facts::{Cluster, Job, ScriptLine};
 use crate::gather::{self, Gatherer};
 use crate::lint::Checker;
 use crate::log::Digest;
-use crate::probe::{Failure, Prober, Scene};
+use crate::probe::{self, Failure, Prober, Scene};
 use crate::remedy::{self, Detail, change};
 use crate::report::{Checked, Report};
 use crate::run::Run;
@@ -57,20 +57,15 @@ impl<'a> Explainer<'a> {
             return self.glance(run);
         }
         let catalog = &self.gatherer.site.catalog;
-        let prober = Prober::default();
+        let prober = Prober::new(run.workplace.is_some());
         let mut choice = cause::choose(run, catalog);
         let mut faults = self.script_faults(run, &choice, &prober);
         let mut detail = Detail::default();
         if let Some((at, check)) = self.exact_cause(run, &choice, &faults) {
             choice.blame_script(check);
             detail.check = Some(faults.remove(at));
-        } else if let Some((cause, place)) = choice.cause().zip(run.workplace.as_ref())
-            && !cause.entry.probes.is_empty()
-        {
-            let script = run.script.as_ref().map(|script| &script.submission);
-            let scene = Scene::new(place, script).after(failure(cause));
-            let scope = detail.scope.insert(remedy::scope_for(cause, run, &choice));
-            detail.observations = prober.observe(cause.entry, &scene, scope);
+        } else if let Some(cause) = choice.cause() {
+            detail = look_closer(cause, run, &choice, &prober);
         }
         if let Some(debug) = self.debug {
             let candidates = choice.candidates.iter().map(Candidate::to_string);
@@ -156,7 +151,13 @@ impl<'a> Explainer<'a> {
         faults.iter().enumerate().find_map(|(at, fault)| {
             let check = self.gatherer.site.catalog.get(fault.finding.id.as_ref()?)?;
             let accounts_for = |it: &Candidate| {
-                check.explains(it.entry) && change::relieves(fault.fixed.as_deref(), it.entry, run)
+                let is_about_its_command = || {
+                    let start = scene_of(it, run).command_start();
+                    fault.statements.iter().any(|span| start.is_some_and(|at| span.contains(&at)))
+                };
+                (check.explains_at_any_distance(it.entry)
+                    || check.explains(it.entry) && is_about_its_command())
+                    && change::relieves(fault.fixed.as_deref(), it.entry, run)
             };
             choice.outcome().any(accounts_for).then_some((at, check))
         })
@@ -178,6 +179,36 @@ impl<'a> Explainer<'a> {
         let place = run.workplace.as_ref().filter(|_| run.logs.is_empty() && run.job().is_none());
         work(&Checker::new(self.gatherer.site, cluster, &look_at).with_probes(prober, place))
     }
+}
+
+/// What the script, the user's source and the entry's probes add to the cause.
+fn look_closer(cause: &Candidate, run: &Run, choice: &Choice, prober: &Prober) -> Detail {
+    let scene = scene_of(cause, run);
+    let ended = run.workplace.as_ref().and_then(|place| place.ended);
+    let script_line = (run.script.as_ref())
+        .and_then(|script| probe::failed_line(&scene, script.may_have_changed_since(ended)));
+    let mut scope = remedy::scope_for(cause, run, choice).with("script_line", &script_line);
+    let mut observations = prober.observe(cause.entry, &scene, &mut scope);
+    let mut frame = remedy::frame_of(cause);
+    match (&mut frame, &script_line) {
+        (Some(frame), Some(ScriptLine { file, line, code })) if frame.is_in_batch_script() => {
+            let quoted = code.lines().nth(frame.line.saturating_sub(*line) as usize);
+            (frame.file, frame.code) = (file.clone(), quoted.map(|it| it.trim().to_owned()));
+        }
+        (Some(frame), _) => {
+            let (lines, mut seen) = prober.source_lines(&scene);
+            seen.retain(|it| !observations.contains(it));
+            observations.extend(seen);
+            frame.source = lines;
+        }
+        (None, _) => {}
+    }
+    Detail { scope: Some(scope), observations, frame, script_line, check: None }
+}
+
+fn scene_of(cause: &Candidate, run: &Run) -> Scene {
+    let script = run.script.as_ref().map(|script| &script.submission);
+    Scene::new(&run.workplace.clone().unwrap_or_default(), script).after(failure(cause))
 }
 
 fn failure(cause: &Candidate) -> Failure {

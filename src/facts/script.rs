@@ -35,6 +35,7 @@ pub struct Script {
     pub commands: Vec<Command>,
     pub launches: Vec<Launch>,
     pub modules: Vec<Module>,
+    pub continuations: Vec<Continuation>,
     pub paths: Vec<Path>,
     /// 2205 for Slurm 22.05.
     pub slurm_version: Option<u64>,
@@ -154,6 +155,34 @@ pub struct Module {
     pub version: Option<String>,
     #[serde(skip)]
     pub spot: Spot,
+}
+
+/// A place at which the lines of a long command are not joined as was meant.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct Continuation {
+    pub fault: Break,
+    /// What the line's last word, and the gap after it, should be.
+    pub mended: String,
+    /// The comments in that gap, which cannot stay there.
+    pub comments: Option<String>,
+    #[serde(skip)]
+    pub spot: Spot,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub enum Break {
+    /// A space or a comment follows the backslash.
+    AfterBackslash,
+    /// The same, on the command's last line.
+    Dangling,
+    /// A blank line or a comment line follows it.
+    Interrupted,
+    #[default]
+    NoBackslash,
+    /// Only the indentation shows that the next line is no command of its own.
+    MaybeNoBackslash,
 }
 
 /// A place on disk that the job needs before its first command runs.

@@ -6,8 +6,8 @@ use serde_json::{Map, Value};
 use slurmdoc_index::template::ANY_ITEM;
 use slurmdoc_index::{Catalog, Entry, Problem, names_read, suggestion};
 
-use crate::facts::script::{Command, Directive, Launch, Module, Path};
-use crate::facts::{Facts, Frame, LogFacts, Misfit, SiteFacts};
+use crate::facts::script::{Command, Continuation, Directive, Launch, Module, Path};
+use crate::facts::{Facts, Frame, LogFacts, Misfit, ScriptLine, SiteFacts};
 use crate::probe;
 
 /// Every fact, probes aside, under the name by which entries read it.
@@ -18,6 +18,8 @@ struct Vocabulary {
     facts: Facts,
     log: LogFacts,
     frame: Frame,
+    script_line: ScriptLine,
+    continuation: Continuation,
     directive: Directive,
     command: Command,
     launch: Launch,

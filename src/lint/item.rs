@@ -54,6 +54,9 @@ pub fn items<'a>(each: Option<&str>, facts: &'a Facts, scope: &Scope) -> Vec<Ite
         Some(name @ "command") => {
             all(name, &script.commands, scope, |command| About::Spot(&command.spot))
         }
+        Some(name @ "continuation") => {
+            all(name, &script.continuations, scope, |it| About::Spot(&it.spot))
+        }
         _ => vec![Item::new(scope.clone(), About::Script)],
     }
 }
@@ -79,6 +82,10 @@ impl<'a> Item<'a> {
             About::Script | About::Options(_) => return None,
         };
         Some(spot).filter(|spot| !spot.span.is_empty())
+    }
+
+    pub fn statement(&self) -> Option<Range<usize>> {
+        self.spot().map(|spot| spot.statement.clone())
     }
 
     pub fn evidence(&self, entry: &Entry, submission: &Submission, facts: &Facts) -> Vec<Evidence> {

@@ -63,6 +63,7 @@ impl Place<'_> {
             function: self.function.map(str::to_owned),
             code: None,
             is_innermost,
+            source: Vec::new(),
         }
     }
 }
@@ -107,6 +108,14 @@ fn other(text: &str) -> Option<Place<'_>> {
     }
     if let Some((script, rest)) = text.split_once(": line ") {
         return place(last_word(script), rest);
+    }
+    // dash and zsh leave the word out. A path after the number may be a file that was sourced.
+    if let Some((script, rest)) = text.split_once(':')
+        && (script.ends_with("/slurm_script") || script.ends_with(".sh"))
+        && rest.split(": ").nth(1).is_some_and(|subject| !subject.contains('/'))
+        && let Some(found) = place(last_word(script), rest.trim_start())
+    {
+        return Some(found);
     }
     if let Some((before, rest)) =
         text.split_once(" line ").filter(|(before, _)| is_source(last_word(before)))

@@ -67,6 +67,11 @@ impl Scene {
         self.command
     }
 
+    /// The byte of the script at which the command starts.
+    pub fn command_start(&self) -> Option<usize> {
+        self.command().map(|command| command.span.start)
+    }
+
     pub(super) fn command(&self) -> Option<&Command> {
         self.job.commands.get(self.command?)
     }
@@ -138,8 +143,7 @@ impl Scene {
             let all = self.job.commands.iter().enumerate();
             all.filter(|(_, it)| !it.words.is_empty() && !it.place.captured)
         };
-        if let Some(frame) = failure.frame.as_ref().filter(|it| it.file.ends_with("/slurm_script"))
-        {
+        if let Some(frame) = failure.frame.as_ref().filter(|it| it.is_in_batch_script()) {
             let is_there = |(_, it): &(usize, &Command)| {
                 let last = line_number(&self.job.script_text, it.span.end);
                 (self.line_of(it)..=last).contains(&(frame.line as usize))

@@ -1,5 +1,6 @@
 //! The lines of the user's own code around the frame in which an error arose.
 
+use std::ops::Range;
 use std::os::unix::fs::MetadataExt;
 
 use schemars::JsonSchema;
@@ -7,8 +8,12 @@ use serde::{Deserialize, Serialize};
 use slurmdoc_index::read_text;
 
 use super::{Scene, Seen};
+use crate::facts::SourceLine;
 
 const LINES_ABOVE: usize = 3;
+/// Of a statement or a condition that runs over several lines.
+const MAX_STATEMENT_LINES: usize = 4;
+const MAX_LINE_BYTES: usize = 300;
 
 #[derive(Debug, Clone, PartialEq, Eq, Hash, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -20,10 +25,14 @@ pub(super) struct Source {
     changed: bool,
     line: Option<String>,
     above: Vec<String>,
+    /// The condition under which a `raise` or an `assert` on that line is reached.
+    condition: Option<String>,
+    /// What a report shows.
+    excerpt: Vec<SourceLine>,
 }
 
 pub(super) fn look(_: &Query, scene: &Scene) -> Option<Seen<Source>> {
-    let frame = scene.failure.as_ref()?.frame.as_ref()?;
+    let frame = scene.failure.as_ref()?.frame.as_ref().filter(|it| !it.is_in_batch_script())?;
     let path = scene.directory()?.join(&frame.file);
     let text = read_text(&path).ok()?;
     let lines: Vec<&str> = text.lines().take(frame.line as usize).collect();
@@ -36,6 +45,50 @@ pub(super) fn look(_: &Query, scene: &Scene) -> Option<Seen<Source>> {
         return Some(Seen { facts, observations: vec![observation] });
     }
     let above = above[above.len().saturating_sub(LINES_ABOVE)..].iter().map(|it| it.to_string());
-    let facts = Source { changed: false, line: Some(line.to_string()), above: above.collect() };
+    let (all, at): (Vec<&str>, _) = (text.lines().collect(), lines.len() - 1);
+    let guard = guard(&all, at);
+    let condition = guard.clone().map(|it| all[it].iter().map(|it| it.trim()).collect::<Vec<_>>());
+    let lead = guard.unwrap_or(at.saturating_sub(LINES_ABOVE)..at).filter(|&it| it < at);
+    let shown = lead.chain(statement(&all, at)).skip_while(|&it| all[it].trim().is_empty());
+    let quote = |at: usize| SourceLine {
+        line: at as u64 + 1,
+        text: all[at][..all[at].floor_char_boundary(MAX_LINE_BYTES)].trim_end().to_owned(),
+    };
+    let facts = Source {
+        changed: false,
+        line: Some(line.to_string()),
+        above: above.collect(),
+        condition: condition.map(|lines| lines.join(" ")),
+        excerpt: shown.map(quote).collect(),
+    };
     Some(Seen { facts, observations: Vec::new() })
+}
+
+/// The lines from `first` until its brackets close.
+fn statement(lines: &[&str], first: usize) -> Range<usize> {
+    let mut open = 0;
+    let goes_on = |line: &&&str| {
+        open +=
+            line.matches(['(', '[']).count() as isize - line.matches([')', ']']).count() as isize;
+        open > 0 || line.ends_with('\\')
+    };
+    let continued = lines[first..].iter().take(MAX_STATEMENT_LINES - 1).take_while(goes_on).count();
+    first..lines.len().min(first + continued + 1)
+}
+
+/// The head of the branch that holds the `raise` or `assert` on line `at`.
+fn guard(lines: &[&str], at: usize) -> Option<Range<usize>> {
+    let indent = |line: &str| line.len() - line.trim_start().len();
+    let opens_with = |line: &str, words: &[&str]| {
+        line.trim_start().split([' ', '(', ':']).next().is_some_and(|it| words.contains(&it))
+    };
+    // A closing bracket belongs to the head above it.
+    let is_outer = |line: &&str| {
+        indent(line) < indent(lines[at])
+            && line.trim_start().starts_with(|c: char| c.is_alphabetic())
+    };
+    let head = lines[..at].iter().rposition(is_outer)?;
+    (opens_with(lines[at], &["raise", "assert"])
+        && opens_with(lines[head], &["if", "elif", "except"]))
+    .then(|| statement(lines, head))
 }

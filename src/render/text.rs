@@ -6,12 +6,13 @@ use slurmdoc_index::units::format_duration;
 use slurmdoc_index::{Blame, Kind, Level};
 
 use super::{BOLD, DIM, Layout, printable, prose};
-use crate::facts::Frame;
+use crate::facts::{Frame, ScriptLine, SourceLine};
 use crate::log::own_report::{IN_DOUBT, LAST_LINE, NO_FAILURE};
 use crate::report::{Evidence, Finding, Fixed, JobSummary, Report, Verdict};
 
 const UNRECOGNISED: &str = "log/unrecognised";
 const MAX_LISTED: usize = 3;
+const MAX_COMMAND_LINES: usize = 4;
 
 pub fn report(report: &Report, layout: Layout) -> String {
     let mut blocks = vec![opening(report, layout.width)];
@@ -124,7 +125,12 @@ pub fn finding(finding: &Finding, layout: Layout) -> String {
             .take(shown)
             .map(|evidence| snippet(evidence, finding, layout.width)),
     );
-    out.extend(finding.frame.iter().map(|place| frame(place, layout.width)));
+    let is_in_script =
+        |it: &&Frame| finding.script_line.as_ref().is_some_and(|line| line.file == it.file);
+    out.extend(
+        finding.frame.iter().filter(|it| !is_in_script(it)).map(|it| frame(it, layout.width)),
+    );
+    out.extend(finding.script_line.iter().map(|it| script_line(it, layout.width)));
     out += if finding.evidence.is_empty() { "" } else { "\n" };
     let blame = finding.blame.filter(|_| finding.kind != Kind::Harmless).map_or("", blame_label);
     out += &prose::render(blame, &finding.explanation, layout.width);
@@ -240,17 +246,44 @@ fn in_view(
 }
 
 fn frame(frame: &Frame, width: usize) -> String {
-    // Slurm runs a copy of the batch script, under a name that the user never chose.
-    let file = if frame.file.ends_with("/slurm_script") { "the job script" } else { &frame.file };
+    let file = if frame.is_in_batch_script() { "the job script" } else { &frame.file };
     let function = frame.function.as_ref().map_or_else(String::new, |name| format!(", in {name}"));
     let label = if frame.is_innermost { "Your code:" } else { "Called from your code:" };
-    let code = frame.code.as_ref().map_or_else(String::new, |code| {
-        format!("    {}\n", prose::clip(&printable(code), width - 4))
-    });
+    let code = match &frame.source[..] {
+        [] => frame.code.iter().map(|code| code_line(code, width)).collect(),
+        lines => listing(lines, frame.line, width),
+    };
     format!(
         "{BOLD}{label}{BOLD:#} {}\n{code}",
         printable(&format!("{file}:{}{function}", frame.line))
     )
+}
+
+/// With their numbers, and without the indentation that they share.
+fn listing(lines: &[SourceLine], marked: u64, width: usize) -> String {
+    let indent = |text: &str| text.find(|c| c != ' ' && c != '\t');
+    let shared = lines.iter().filter_map(|it| indent(&it.text)).min().unwrap_or(0);
+    let digits = lines.last().map_or(0, |it| it.line.to_string().len());
+    let row = |it: &SourceLine| {
+        let mark = if it.line == marked { '>' } else { ' ' };
+        let text = it.text.get(shared..).unwrap_or_default().replace('\t', "    ");
+        let row = format!("  {mark} {:digits$} | {}", it.line, printable(&text));
+        prose::clip(row.trim_end(), width) + "\n"
+    };
+    lines.iter().map(row).collect()
+}
+
+fn script_line(place: &ScriptLine, width: usize) -> String {
+    let mut lines: Vec<&str> = place.code.lines().collect();
+    if lines.len() > MAX_COMMAND_LINES {
+        lines.splice(MAX_COMMAND_LINES - 1.., ["…"]);
+    }
+    let code: String = lines.iter().map(|line| code_line(line, width)).collect();
+    format!("{BOLD}Your script:{BOLD:#} {}:{}\n{code}", printable(&place.file), place.line)
+}
+
+fn code_line(code: &str, width: usize) -> String {
+    format!("    {}\n", prose::clip(&printable(code), width - 4))
 }
 
 pub(super) fn repeats(finding: &Finding) -> String {

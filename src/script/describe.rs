@@ -7,7 +7,7 @@ use std::ops::Range;
 use super::directives::{self, IgnoredLine};
 use super::getopt::{Origin, Setting};
 use super::submission::winner;
-use super::{Submission, Variables, repair, values};
+use super::{Submission, Variables, continuation, repair, values};
 use crate::facts::script::{self as facts, Directive, Path, Spot};
 use commands::{command, launches, modules, note_what_follows};
 
@@ -49,6 +49,9 @@ impl Submission {
             directives: self.directives(),
             launches: parsed.iter().flat_map(|command| launches(command, text)).collect(),
             modules: parsed.iter().flat_map(modules).collect(),
+            continuations: (self.script.tree.iter())
+                .flat_map(|tree| continuation::broken(tree, text, &parsed))
+                .collect(),
             paths: self.paths(shebang),
             commands,
             ..facts::Script::default()

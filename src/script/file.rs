@@ -17,6 +17,8 @@ const MAX_DIRECTIVES: usize = 2000;
 pub struct ScriptFile {
     pub path: PathBuf,
     pub text: String,
+    /// Seconds since 1970.
+    pub modified: Option<i64>,
     bytes: Vec<u8>,
     encoding: &'static Encoding,
 }
@@ -31,7 +33,8 @@ impl ScriptFile {
         ensure!(!path.is_dir(), "{} is a directory; name the batch script itself", path.display());
         let file = crate::input::open_for(owner, path)
             .with_context(|| format!("cannot read {}", path.display()))?;
-        Self::from_reader(path, file)
+        let modified = path.metadata().ok().map(|it| it.mtime());
+        Ok(Self { modified, ..Self::from_reader(path, file)? })
     }
 
     pub fn from_reader(path: &Path, reader: impl Read) -> Result<Self> {
@@ -59,7 +62,7 @@ impl ScriptFile {
             text.matches("#SBATCH").count() <= MAX_DIRECTIVES,
             "{name} has over {MAX_DIRECTIVES} #SBATCH lines; check one job's script at a time"
         );
-        Ok(Self { path: path.to_owned(), text, bytes, encoding })
+        Ok(Self { path: path.to_owned(), text, modified: None, bytes, encoding })
     }
 
     /// Replaces the file in one step, through any symlink, and returns where the original is kept.

@@ -35,7 +35,7 @@ pub fn suggest(setting: &Setting, written: &str) -> Option<String> {
     read.iter().all(|setting| setting.fault.is_none()).then_some(candidate)
 }
 
-fn to_ascii(written: &str) -> String {
+pub fn to_ascii(written: &str) -> String {
     let plain = written
         .replace(['\u{a0}', '\u{202f}'], " ")
         .replace('\u{200b}', "")

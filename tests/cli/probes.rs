@@ -1,6 +1,7 @@
 //! What slurmdoc finds by looking at the files of a user who is not root.
 
 mod rules;
+mod script;
 
 use std::fs::{self, File};
 use std::os::fd::AsRawFd;
