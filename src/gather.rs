@@ -34,6 +34,7 @@ pub use target::Target;
 pub use task::Task;
 pub use workplace::for_submission as workplace_for_submission;
 
+use self::job_facts::shortage;
 use crate::facts::{Cluster, Facts, Job, Request};
 use crate::fit;
 use crate::log::Digest;
@@ -126,7 +127,6 @@ impl<'a> Gatherer<'a> {
         // Reading the cluster takes several commands, which a job that is doing well is spared.
         let needs_cluster = job.step.is_some() || !(record.is("RUNNING") || record.is("COMPLETED"));
         let cluster = needs_cluster.then(|| self.cluster(record.user.as_deref()));
-        cluster.iter().for_each(|it| job_facts::advise(&mut job, record, asked.as_ref(), it));
 
         let located = log_paths::locate(self.slurm.as_ref(), task);
         job.log = located.log;
@@ -135,12 +135,17 @@ impl<'a> Gatherer<'a> {
         let (mut paths, other_outputs): (Vec<_>, Vec<_>) =
             written.into_iter().partition(|path| files::is_log_name(path));
         paths.extend(located.paths);
+        let logs = self.reader.of_job(record, &paths);
+        if record.is("TIMEOUT") || shortage::is_shown(&logs, &self.site.catalog) {
+            shortage::learn(&mut job, &logs, &self.site.catalog, true);
+        }
+        cluster.iter().for_each(|it| job_facts::advise(&mut job, record, asked.as_ref(), it));
 
         let had = job_facts::request(record);
         let step = job.step.clone().unwrap_or_default();
         Run {
             source: format!("job {}", job.id.as_deref().unwrap_or_default()),
-            logs: self.reader.of_job(record, &paths),
+            logs,
             other_outputs: if record.is("FAILED") { other_outputs } else { Vec::new() },
             granted: Request { mem: job.mem, ..had.clone() },
             granted_to_step: Request { mem: step.mem, time: step.time_limit, ..Request::default() },
@@ -173,13 +178,13 @@ impl<'a> Gatherer<'a> {
                 .and_then(|found| job_script::of_file(&found, file, false)),
             (None, None) => None,
         };
-        let mut first = self.run_of_paste(source, records.next(), script.map(Rc::new));
+        let mut first = self.run_of_paste(source, records.next(), script.map(Rc::new), &logs);
         if let Some(mut gpu) = logs.iter().find_map(|log| log.gpu.clone()) {
             first.facts.site.learn_gpus(&self.cluster(None).partitions);
             gpu.choose_among(&first.facts.site.gpus);
             first.facts.gpu = Some(gpu);
         }
-        let others = records.map(|record| self.run_of_paste(source, Some(record), None));
+        let others = records.map(|record| self.run_of_paste(source, Some(record), None, &[]));
         std::iter::once(Run { logs, workplace, ..first }).chain(others).collect()
     }
 
@@ -203,8 +208,15 @@ impl<'a> Gatherer<'a> {
         source: &str,
         mut record: Option<Record>,
         script: Option<Rc<JobScript>>,
+        logs: &[Digest],
     ) -> Run {
         let mut run = self.bare_run(source, None);
+        let has_own_limit = record.as_ref().is_some_and(|it| it.request.time.is_some());
+        let is_short = record.as_ref().is_some_and(|it| it.is("TIMEOUT"))
+            || shortage::is_shown(logs, &self.site.catalog);
+        if is_short {
+            record.get_or_insert_default();
+        }
         let cluster = match &script {
             Some(_) => self.cluster(None),
             None => Rc::new(self.site.config.cluster()),
@@ -218,6 +230,9 @@ impl<'a> Gatherer<'a> {
         }
         run.facts.job = record.map(|record| {
             let mut job = job_facts::describe(&record, None);
+            if is_short {
+                shortage::learn(&mut job, logs, &self.site.catalog, has_own_limit);
+            }
             job_facts::advise(&mut job, &record, run.facts.request.as_ref(), &cluster);
             job
         });

@@ -52,6 +52,7 @@ static ENVIRONMENT: LazyLock<Environment<'static>> = LazyLock::new(|| {
     });
     for (name, format) in [
         ("size", units::format_size as fn(u64) -> String),
+        ("rounded_size", units::format_rounded_size),
         ("walltime", units::format_walltime),
         ("duration", units::format_duration),
     ] {
@@ -60,6 +61,10 @@ static ENVIRONMENT: LazyLock<Environment<'static>> = LazyLock::new(|| {
             Err(_) => value,
         });
     }
+    env.add_filter("mib", |size: Value| {
+        units::parse_printed_size(&size.to_string()).map_or(Value::UNDEFINED, Value::from)
+    });
+    env.add_filter("first_match", first_match);
     env.add_filter("basename", |path: Value| {
         scope::map_text(path, |path| path.rsplit('/').next().unwrap_or(path))
     });
@@ -94,8 +99,24 @@ static ENVIRONMENT: LazyLock<Environment<'static>> = LazyLock::new(|| {
     env
 });
 
-/// A check tries one pattern on every command of a script, so each is compiled once.
 fn is_matching(value: Value, pattern: &str) -> Result<bool, Error> {
+    with_regex(pattern, |regex| {
+        !scope::is_unknown(&value) && regex.is_match(value.to_string().as_bytes())
+    })
+}
+
+/// The first group of the first match, or all of it if the regex has no group.
+fn first_match(value: Value, pattern: &str) -> Result<Value, Error> {
+    let text = value.to_string();
+    with_regex(pattern, |regex| {
+        let found = regex.captures(text.as_bytes()).filter(|_| !scope::is_unknown(&value));
+        let part = found.and_then(|found| found.get(1).or(found.get(0)));
+        part.map_or(Value::UNDEFINED, |part| String::from_utf8_lossy(part.as_bytes()).into())
+    })
+}
+
+/// A check tries one pattern on every command of a script, so each is compiled once.
+fn with_regex<T>(pattern: &str, work: impl FnOnce(&Regex) -> T) -> Result<T, Error> {
     const MAX_KEPT: usize = 256;
     thread_local!(static COMPILED: RefCell<HashMap<String, Regex>> = RefCell::default());
     COMPILED.with_borrow_mut(|compiled| {
@@ -108,7 +129,7 @@ fn is_matching(value: Value, pattern: &str) -> Result<bool, Error> {
             }
             compiled.insert(pattern.to_owned(), regex);
         }
-        Ok(!scope::is_unknown(&value) && compiled[pattern].is_match(value.to_string().as_bytes()))
+        Ok(work(&compiled[pattern]))
     })
 }
 

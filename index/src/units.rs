@@ -14,10 +14,21 @@ pub fn parse_size(text: &str) -> Option<u64> {
         "" | "M" | "MB" | "MIB" => 1.0,
         "G" | "GB" | "GIB" => 1024.0,
         "T" | "TB" | "TIB" => 1024.0 * 1024.0,
+        "PB" | "PIB" => 1024.0 * 1024.0 * 1024.0,
+        "EB" | "EIB" => 1024.0 * 1024.0 * 1024.0 * 1024.0,
         _ => return None,
     };
     let number: f64 = number.trim().parse().ok()?;
     (number >= 0.0).then(|| (number * factor).ceil() as u64)
+}
+
+/// A size in a program's message: `242. GiB`, `7,5 Go`, `12 bytes`, or bytes as a bare number.
+pub fn parse_printed_size(text: &str) -> Option<u64> {
+    let text = text.trim_end_matches("bytes").trim();
+    match text.ends_with(char::is_alphabetic) {
+        true => parse_size(&text.replace(',', ".").replace('o', "B")),
+        false => parse_size(&(text.replace(',', "") + "B")),
+    }
 }
 
 /// `M`, `M:S`, `H:M:S`, `D-H`, `D-H:M` or `D-H:M:S`. Fractions of a second are dropped.
@@ -46,6 +57,15 @@ pub fn format_size(mib: u64) -> String {
         _ if mib.is_multiple_of(1 << 10) => format!("{}G", mib >> 10),
         _ => format!("{mib}M"),
     }
+}
+
+/// For reading, to about three digits: `36.4 TiB`.
+pub fn format_rounded_size(mib: u64) -> String {
+    let power = (mib.max(1).ilog2() / 10).min(4);
+    let number = mib as f64 / (1u64 << (10 * power)) as f64;
+    let digits = if number < 100.0 { format!("{number:.1}") } else { format!("{number:.0}") };
+    let unit = ["MiB", "GiB", "TiB", "PiB", "EiB"][power as usize];
+    format!("{} {unit}", digits.trim_end_matches(".0"))
 }
 
 /// As `--time` takes it.
@@ -85,6 +105,12 @@ mod tests {
             [Some(16), Some(16384), Some(1536), Some(13), None]
         );
         assert_eq!([1536, 16384, 2 << 20].map(format_size), ["1536M", "16G", "2T"]);
+        let printed = ["242. GiB", "7,5 Go", "2,147,483,648", "0 bytes"].map(parse_printed_size);
+        assert_eq!(printed, [242 << 10, 7680, 2048, 0].map(Some));
+        assert_eq!(
+            [900, 1536, 242 << 10].map(format_rounded_size),
+            ["900 MiB", "1.5 GiB", "242 GiB"]
+        );
     }
 
     #[test]

@@ -47,6 +47,13 @@ pub struct Job {
     pub max_rss: Option<u64>,
     pub cpu_time: Option<u64>,
     pub idle: bool,
+    /// The time that the logs cover, by their time stamps or progress bars.
+    pub logged_time: Option<u64>,
+    pub progress: Option<Progress>,
+    /// For how long it printed nothing before it was stopped, if that is far beyond its rhythm.
+    pub silence: Option<u64>,
+    /// The size of an allocation of host memory that failed.
+    pub refused_mem: Option<u64>,
 
     pub workdir: Option<String>,
     pub log: Option<Log>,
@@ -91,6 +98,17 @@ pub struct Step {
     /// What its own srun line allowed it, where that is what it ran into.
     pub mem: Option<u64>,
     pub time_limit: Option<u64>,
+}
+
+/// How far the outermost loop that the log shows has got.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Progress {
+    pub done: u64,
+    pub total: u64,
+    /// The time in this loop, where the log times it.
+    pub elapsed: Option<u64>,
+    pub remaining: u64,
 }
 
 /// The job's own log; the first that has a problem, if any has.
@@ -156,6 +174,8 @@ pub struct Retry {
     /// The CPUs on each node that come with that much memory, if more than before.
     pub cpus: Option<u64>,
     pub time: Option<u64>,
+    /// The time that the whole work takes at the pace of its progress.
+    pub needed_time: Option<u64>,
     pub most_mem: Option<u64>,
     pub most_time: Option<u64>,
     /// Set when the job's own partition has no room for the request.

@@ -19,6 +19,8 @@ pub struct Script {
     pub bom: bool,
     pub shebang: Option<String>,
     pub shebang_line: Option<usize>,
+    /// The line of the first command, before which a variable can be set for all of them.
+    pub first_command_line: Option<usize>,
     /// The name of the program that the `#!` line runs, through `env` too.
     pub interpreter: Option<String>,
     /// Whether this is shell, all of which was understood.

@@ -3,6 +3,7 @@
 pub mod dependency;
 mod limit;
 mod retry;
+pub mod shortage;
 mod usage;
 
 use crate::facts::{Cluster, Job, Request, Step};

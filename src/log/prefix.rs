@@ -2,7 +2,7 @@
 
 const MAX_PREFIXES: usize = 8;
 const MAX_TAG_BYTES: usize = 64;
-const MONTHS: [&str; 12] =
+pub(super) const MONTHS: [&str; 12] =
     ["Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", "Nov", "Dec"];
 const LEVELS: [&str; 6] = ["ERROR", "CRITICAL", "WARNING", "WARN", "INFO", "DEBUG"];
 

@@ -6,7 +6,7 @@ use slurmdoc_index::{Blame, Catalog, Kind};
 use super::{evidence, text};
 use crate::cause::{self, Candidate, Choice, Origin, Role};
 use crate::facts::Frame;
-use crate::log::{self, signs};
+use crate::log::{self, signs, stated};
 use crate::report::{Evidence, Finding};
 use crate::run::Run;
 use crate::script::Submission;
@@ -25,6 +25,13 @@ pub fn scope_for(chosen: &Candidate, run: &Run, choice: &Choice) -> Scope {
         if !scope.knows(name) {
             scope = scope.with_capture(name, text);
         }
+    }
+    // A log alone may name its job. That goes into commands, and is no record of Slurm's.
+    let near = chosen.place().map_or(&[][..], |place| &place.log.lines[place.start.line..]);
+    if !scope.knows("job.id")
+        && let Some(id) = stated::job_id(near, &run.logs)
+    {
+        scope = scope.with_field("job", "id", &id);
     }
     scope
 }

@@ -31,6 +31,7 @@ impl Submission {
             bom: text.starts_with('\u{feff}'),
             shebang: shebang.map(|(_, line)| line.to_owned()),
             shebang_line: shebang.map(|(at, _)| super::line_number(text, at)),
+            first_command_line: parsed.first().map(|it| super::line_number(text, it.span.start)),
             interpreter: shebang.and_then(|(_, line)| super::interpreter(line)).map(str::to_owned),
             parsed: self.script.tree.as_ref().is_some_and(|tree| !tree.root_node().has_error()),
             heterogeneous: self.script.directives.components.len() > 1,

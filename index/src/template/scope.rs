@@ -29,6 +29,16 @@ impl Scope {
         self
     }
 
+    /// Sets one field of the map `name`, and keeps its others.
+    pub fn with_field(self, name: &str, field: &str, value: &impl Serialize) -> Scope {
+        let old = self.0.get(name).cloned().unwrap_or_default();
+        let keys = old.try_iter().into_iter().flatten();
+        let mut fields: BTreeMap<String, Value> =
+            keys.filter_map(|key| Some((key.to_string(), old.get_item(&key).ok()?))).collect();
+        fields.insert(field.to_owned(), Value::from_serialize(value));
+        self.with(name, &fields)
+    }
+
     /// Digits become an integer, unless that would change how they print.
     pub fn with_capture(mut self, name: &str, text: &str) -> Scope {
         let number = text.parse::<u64>().ok().filter(|number| number.to_string() == text);

@@ -8,6 +8,14 @@ const GIB: u64 = 1024;
 const MINUTE: u64 = 60;
 /// Above any node's memory in MiB, and any time limit in minutes.
 const ENDLESS: u64 = 1 << 32;
+const TELLING_ALLOCATION: u64 = 16 * GIB;
+
+/// What a job had, what it is known to need at least, and what would be safe.
+struct Amounts {
+    had: u64,
+    needed: u64,
+    wanted: u64,
+}
 
 /// An amount to ask for, the most that is allowed, and another partition if it needs one.
 #[derive(Default)]
@@ -21,14 +29,13 @@ pub fn larger(job: &Job, record: &Record, asked: Option<&Request>, cluster: &Clu
     let step = job.step.clone().unwrap_or_default();
     let shape = shape(job, record);
     let mut retry = Retry::default();
-    if let Some(mem) = step.mem.or(job.mem) {
-        let wanted = mem.max(job.max_rss.unwrap_or(0)).saturating_mul(2).next_multiple_of(GIB);
+    if let Some(amounts) = memory_amounts(job, step.mem.or(job.mem)) {
         // Where memory is tied to CPUs, Slurm adds CPUs, and their limits count too.
         let own = cluster.partitions.iter().find(|it| Some(&it.name) == shape.partition.as_ref());
         let per_cpu = own.and_then(|it| it.max_mem_per_cpu).filter(|per_cpu| *per_cpu > 0);
         let cpus = |mem: u64| shape.cpus_per_task.max(per_cpu.map(|per_cpu| mem.div_ceil(per_cpu)));
         let with = |mem| Request { mem: Some(mem), cpus_per_task: cpus(mem), ..shape.clone() };
-        let choice = choose(mem, wanted, cluster, with);
+        let choice = choose(amounts, cluster, with);
         let here = choice.amount.filter(|_| choice.partition.is_none());
         retry.cpus = here.and_then(cpus).filter(|cpus| Some(*cpus) > shape.cpus_per_task);
         (retry.node_mem, retry.most_mem) = (choice.amount, choice.most);
@@ -38,14 +45,51 @@ pub fn larger(job: &Job, record: &Record, asked: Option<&Request>, cluster: &Clu
     }
     let is_the_steps = step.state.as_deref() == Some("TIMEOUT") && !record.is("TIMEOUT");
     let time = if is_the_steps { step.time_limit } else { job.time_limit };
-    if let Some(minutes) = time.map(|time| time / MINUTE).filter(|minutes| *minutes < ENDLESS) {
+    let progress = job.progress.as_ref();
+    retry.needed_time =
+        progress.map(|it| it.remaining.saturating_add(time.or(job.logged_time).unwrap_or(0)));
+    if let Some(amounts) = time_amounts(job, time, retry.needed_time) {
         let with = |minutes| Request { time: Some(minutes * MINUTE), ..shape.clone() };
-        let choice = choose(minutes, (2 * minutes).max(10), cluster, with);
+        let choice = choose(amounts, cluster, with);
         retry.time = choice.amount.map(|minutes| minutes * MINUTE);
         retry.most_time = choice.most.map(|minutes| minutes * MINUTE);
         retry.time_partition = choice.partition;
     }
     retry
+}
+
+fn with_margin(amount: u64) -> u64 {
+    amount.saturating_add(amount / 4).min(ENDLESS)
+}
+
+fn memory_amounts(job: &Job, limit: Option<u64>) -> Option<Amounts> {
+    // A small allocation says nothing of how much the job held by then.
+    let refused = job.refused_mem.filter(|size| limit.is_some() || *size >= TELLING_ALLOCATION);
+    let had = limit.or(refused.map(|_| 1))?;
+    let held = had.max(job.max_rss.unwrap_or(0));
+    let with_refused = refused.map_or(0, |size| with_margin(size.saturating_add(held)));
+    let wanted = held.saturating_mul(2).max(with_refused).min(ENDLESS).next_multiple_of(GIB);
+    Some(Amounts { had, needed: refused.unwrap_or(0), wanted })
+}
+
+/// In minutes.
+fn time_amounts(job: &Job, limit: Option<u64>, needed: Option<u64>) -> Option<Amounts> {
+    let ran = limit.or(needed.map(|_| job.logged_time.unwrap_or(0)))?;
+    let had = Some(ran / MINUTE).filter(|minutes| *minutes < ENDLESS)?;
+    let needed = needed.map_or(0, |time| time.div_ceil(MINUTE));
+    let unit = if needed < 60 {
+        5
+    } else if needed < 6 * 60 {
+        30
+    } else {
+        60
+    };
+    let estimate = with_margin(needed).next_multiple_of(unit);
+    // A loop that took only a small part of the time may be followed by others.
+    let is_whole_job =
+        job.progress.as_ref().is_some_and(|it| it.elapsed.is_none_or(|time| time >= ran / 2));
+    let wanted = if is_whole_job { estimate } else { estimate.max(2 * had) };
+    Some(Amounts { had, needed, wanted: wanted.max(10) })
 }
 
 /// The allocation that the job had, as a request for the same again.
@@ -85,12 +129,13 @@ fn spell_memory(retry: &mut Retry, shape: &Request, unit: MemUnit) {
     }
 }
 
-fn choose(had: u64, wanted: u64, cluster: &Cluster, with: impl Fn(u64) -> Request) -> Choice {
+fn choose(amounts: Amounts, cluster: &Cluster, with: impl Fn(u64) -> Request) -> Choice {
+    let Amounts { had, needed, wanted } = amounts;
     let Some(most) = most(had, cluster, &with) else {
         return Choice { amount: Some(wanted), ..Choice::default() };
     };
     // A rise of a few per cent would only waste another run.
-    let worthwhile = had + had.div_ceil(10);
+    let worthwhile = (had + had.div_ceil(10)).max(needed.min(ENDLESS));
     if most >= worthwhile {
         let known = (most < ENDLESS).then_some(most);
         return Choice { amount: Some(wanted.min(most)), most: known, partition: None };
