@@ -63,6 +63,8 @@ pub struct Job {
     pub silent: bool,
     /// The workflow manager that submitted the job.
     pub manager: Option<String>,
+    /// The Snakemake rule that the job ran.
+    pub rule: Option<String>,
 
     pub start_time: Option<String>,
     pub required_nodes: Option<String>,
@@ -101,7 +103,7 @@ pub struct Step {
 }
 
 /// How far the outermost loop that the log shows has got.
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Progress {
     pub done: u64,

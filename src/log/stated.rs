@@ -44,9 +44,15 @@ fn value<'a>(logs: &'a [Digest], pattern: &Regex) -> Option<&'a str> {
     found.iter().skip(1).flatten().next().map(|value| value.as_str())
 }
 
-/// Of the one rule that a job of Snakemake's runs.
-fn rule_resource<'a>(logs: &'a [Digest], key: &str) -> Option<&'a str> {
+/// The one rule that a job of Snakemake's runs.
+pub fn rule(logs: &[Digest]) -> Option<&str> {
     manager(logs).filter(|name| *name == "snakemake")?;
+    edges(logs)
+        .find_map(|it| it.text.trim_start_matches("local").strip_prefix("rule ")?.strip_suffix(':'))
+}
+
+fn rule_resource<'a>(logs: &'a [Digest], key: &str) -> Option<&'a str> {
+    rule(logs)?;
     let list = edges(logs).find_map(|line| line.text.strip_prefix("resources: "))?;
     list.split(", ").find_map(|pair| pair.strip_prefix(key))
 }

@@ -18,6 +18,7 @@ mod questions;
 mod ranking;
 mod readme;
 mod repl;
+mod resources;
 mod sites;
 mod terminal;
 mod triage;

@@ -34,6 +34,7 @@ pub fn learn(job: &mut Job, logs: &[Digest], catalog: &Catalog, is_recorded: boo
     let refused = hits.flat_map(|hit| &hit.captures).filter(|(name, _)| name == REFUSED);
     job.refused_mem = refused.filter_map(|(_, size)| units::parse_printed_size(size)).next_back();
     job.manager = job.manager.take().or_else(|| stated::manager(logs).map(str::to_owned));
+    job.rule = stated::rule(logs).map(str::to_owned);
     job.mem = job.mem.or_else(|| stated::memory(logs));
 
     let stops: Vec<Vec<Stop>> = logs.iter().map(|log| stops(log, catalog)).collect();
