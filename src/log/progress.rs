@@ -97,7 +97,7 @@ impl Loops {
         let at_pace = |time: u64, steps| time.saturating_mul(outer.steps_left()).checked_div(steps);
         // A bar's own estimate follows its last few steps, which may have been quick ones.
         let by_bar = last.elapsed.and_then(|time| at_pace(time, last.done)).max(last.eta);
-        let by_stamps = || at_pace(outer.elapsed()?, last.done - first.done);
+        let by_stamps = || at_pace(outer.elapsed()?, last.done.saturating_sub(first.done));
         // A counter may be printed as its step begins.
         let by_job =
             || at_pace(ran.filter(|_| first.done <= outer.stride)?, last.done.checked_sub(1)?);
@@ -122,12 +122,14 @@ impl Loop {
     }
 
     fn advance(&mut self, next: Reading) {
-        // Several ranks print the same bar, each a little behind or ahead.
-        if next.done < self.last.done.div_ceil(2) {
+        // Several processes may print the same bar, each at its own pace but by the same clock.
+        let clocks = next.elapsed.zip(self.last.elapsed);
+        let (now, before) = clocks.unwrap_or((next.done, self.last.done));
+        if now < before.div_ceil(2) && next.done < self.last.done {
             let earlier_rounds = self.earlier_rounds + self.last.elapsed.unwrap_or(0);
             *self = Loop { earlier_rounds, ..Loop::new(next, true) };
-        } else if next.done >= self.last.done {
-            let stride = next.done - self.last.done;
+        } else if now >= before {
+            let stride = next.done.saturating_sub(self.last.done);
             if stride > 0 {
                 (self.is_even, self.stride) = (stride == self.stride, stride);
             }
@@ -220,6 +222,12 @@ mod tests {
         assert_eq!(left(nested, None), Some(4800));
         let labelled = "Epoch 1/5: 100%|#| 9/9 [10:00<00:00]\nEpoch 2/5: 33%|#| 3/9 [03:20<06:40]";
         assert_eq!(left(labelled, None), Some(2400));
+    }
+
+    #[test]
+    fn bars_side_by_side_are_no_restart() {
+        let log = "80%|#| 80/100 [10:00<02:30]\n20%|#| 20/100 [10:01<40:04]";
+        assert_eq!(left(log, None), Some(2404));
     }
 
     #[test]

@@ -85,10 +85,11 @@ fn time_amounts(job: &Job, limit: Option<u64>, needed: Option<u64>) -> Option<Am
         60
     };
     let estimate = with_margin(needed).next_multiple_of(unit);
+    let twice = if limit.is_some() { 2 * had } else { (2 * had).next_multiple_of(unit) };
     // A loop that took only a small part of the time may be followed by others.
     let is_whole_job =
         job.progress.as_ref().is_some_and(|it| it.elapsed.is_none_or(|time| time >= ran / 2));
-    let wanted = if is_whole_job { estimate } else { estimate.max(2 * had) };
+    let wanted = if is_whole_job { estimate } else { estimate.max(twice) };
     Some(Amounts { had, needed, wanted: wanted.max(10) })
 }
 

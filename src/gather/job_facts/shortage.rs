@@ -57,7 +57,9 @@ pub fn learn(job: &mut Job, logs: &[Digest], catalog: &Catalog, is_recorded: boo
         let asked = job.time_limit.filter(|limit| pace.time_in_bars < Some(limit + 2 * MINUTE));
         job.time_limit = asked.max(shown);
     }
-    job.logged_time = pace.span.max(pace.time_in_bars).filter(|time| *time > 0);
+    // Bars that have finished may have been a small part of the job.
+    let in_bars = pace.time_in_bars.filter(|_| pace.progress.is_some());
+    job.logged_time = pace.span.max(in_bars).filter(|time| *time > 0);
     (job.progress, job.silence) = (pace.progress, pace.silence);
 }
 
