@@ -3,6 +3,8 @@
 
 #[allow(dead_code)]
 mod environments;
+#[allow(dead_code)]
+mod modules;
 mod near;
 mod scene;
 mod script_line;
@@ -34,6 +36,8 @@ const TIME_LIMIT: Duration = Duration::from_secs(1);
 #[derive(Debug, Clone, PartialEq, Eq, Hash, Deserialize)]
 #[serde(rename_all = "snake_case", deny_unknown_fields)]
 enum Query {
+    Modulefile(modules::load::Query),
+    Modules(modules::system::Query),
     Source(source::Query),
     Spelling(spelling::Query),
     Usage(usage::Query),
@@ -42,6 +46,8 @@ enum Query {
 impl Query {
     fn probe(&self) -> Probe<'_> {
         match self {
+            Query::Modulefile(query) => Probe::new(query, modules::load::look),
+            Query::Modules(query) => Probe::new(query, modules::system::look),
             Query::Source(query) => Probe::new(query, source::look),
             Query::Spelling(query) => Probe::new(query, spelling::look),
             Query::Usage(query) => Probe::new(query, usage::look),
@@ -91,6 +97,18 @@ impl<'a> Probe<'a> {
 struct Seen<Facts> {
     facts: Facts,
     observations: Vec<String>,
+}
+
+/// For an observation: `a, b and c`, or the first few and how many more.
+fn listed(names: &[impl AsRef<str>]) -> String {
+    const SHOWN: usize = 4;
+    let mut names: Vec<String> = names.iter().map(|it| it.as_ref().to_owned()).collect();
+    if names.len() > SHOWN + 1 {
+        let more = names.split_off(SHOWN).len();
+        names.push(format!("{more} more"));
+    }
+    let last = names.pop().unwrap_or_default();
+    if names.is_empty() { last } else { format!("{} and {last}", names.join(", ")) }
 }
 
 type Answer = Seen<Value>;

@@ -22,8 +22,9 @@ pub use expand::Variables;
 pub use file::ScriptFile;
 pub use getopt::Origin;
 pub use repair::to_ascii;
-pub use shell::Command;
+pub use shell::{BUILT_INS, Command};
 pub use submission::{AMOUNTS, Invocation, Submission, disagreements};
+pub use words::is_known;
 
 /// Interpreters whose scripts the Bash grammar can read.
 const SHELLS: [&str; 6] = ["bash", "sh", "dash", "zsh", "ksh", "rbash"];

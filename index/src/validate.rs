@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use crate::problem::suggestion;
 use crate::template::{self, FACT_NAMES, Scope};
-use crate::{Branch, Catalog, Entry, Kind, Problem};
+use crate::{Branch, Catalog, Entry, Kind, Problem, ScriptEdit};
 
 pub fn validate(entry: &Entry, catalog: &Catalog) -> Vec<Problem> {
     let mut problems = Vec::new();
@@ -79,8 +79,11 @@ pub fn names_read(entry: &Entry, catalog: &Catalog) -> Vec<(usize, String)> {
         let is_own = (entry.branches.iter())
             .any(|it| matches!(it, Branch::Variant(own) if std::ptr::eq(&**own, variant)));
         let line = if is_own { variant.line } else { entry.line_of("fix") };
-        variant.expressions().for_each(|it| add(line, it.names.clone()));
-        variant.templates().for_each(|it| add(line, in_template(it)));
+        let has_items = variant.script.iter().any(|edit| edit.each.is_some());
+        let is_item = |name: &str| has_items && name.split('.').next() == Some(ScriptEdit::ITEM);
+        let read = variant.expressions().flat_map(|it| it.names.clone());
+        let read = read.chain(variant.templates().flat_map(|it| in_template(it)));
+        add(line, read.filter(|name| !is_item(name)).collect());
     }
     names
 }

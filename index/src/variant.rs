@@ -34,6 +34,8 @@ pub struct Variant {
 /// A change to the commands of a batch script.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct ScriptEdit {
+    /// A list, for each of whose items the change is made.
+    pub each: Option<Expression>,
     pub line: Option<Expression>,
     pub position: Position,
     /// A template for shell text.
@@ -56,12 +58,17 @@ pub struct ProbeCall {
     pub arguments: Vec<(String, Expression)>,
 }
 
+impl ScriptEdit {
+    /// What the item of `each` is called.
+    pub const ITEM: &str = "it";
+}
+
 impl Variant {
     pub fn expressions(&self) -> impl Iterator<Item = &Expression> {
         let edits = self.edit.iter().flatten().filter_map(|(_, value)| value.as_ref());
         let places = self.script.iter().flat_map(|edit| {
             let old = if let Position::Replacing(old) = &edit.position { Some(old) } else { None };
-            edit.line.iter().chain(old)
+            edit.each.iter().chain(&edit.line).chain(old)
         });
         self.when.iter().chain(edits).chain(places)
     }

@@ -49,9 +49,10 @@ impl Scene {
         Scene { job: Arc::new(job), command: None, failure: None, deadline: Instant::now() }
     }
 
-    /// About the command that starts at this byte of the script.
-    pub fn at_command(&self, start: Option<usize>) -> Scene {
-        let command = self.job.commands.iter().position(|it| Some(it.span.start) == start);
+    /// About the innermost command that holds this byte of the script.
+    pub fn at_command(&self, byte: Option<usize>) -> Scene {
+        let holds = |it: &Command| byte.is_some_and(|byte| it.span.contains(&byte));
+        let command = self.job.commands.iter().position(holds);
         Scene { command, ..self.clone() }
     }
 
@@ -82,6 +83,17 @@ impl Scene {
 
     pub(super) fn home(&self) -> Option<&Path> {
         self.job.place.variables.get("HOME").map(Path::new)
+    }
+
+    /// A variable that the job starts with. It inherits those of the user's shell.
+    pub(super) fn inherited(&self, name: &str) -> Option<String> {
+        self.job.place.variables.get(name).cloned().or_else(|| std::env::var(name).ok())
+    }
+
+    /// The absolute paths that such a variable lists.
+    pub(super) fn inherited_folders(&self, name: &str) -> Vec<PathBuf> {
+        let value = self.inherited(name).unwrap_or_default();
+        std::env::split_paths(&value).filter(|it| it.is_absolute()).collect()
     }
 
     /// Where the command ran, unless a `cd` made that unknown.

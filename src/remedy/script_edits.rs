@@ -21,7 +21,16 @@ pub(super) fn place(
     let commands = script.commands(Variables::new());
     let mut patch = Patch::new(script);
     for edit in &variant.script {
-        add(edit, scope, &script.text, &commands, &mut patch)?;
+        let scopes = match &edit.each {
+            Some(list) => {
+                let items = list.value(scope)?.try_iter().ok()?;
+                items.map(|item| scope.clone().with(ScriptEdit::ITEM, &item)).collect()
+            }
+            None => vec![scope.clone()],
+        };
+        for scope in &scopes {
+            add(edit, scope, &script.text, &commands, &mut patch)?;
+        }
     }
     Some(patch.into_replacements())
 }

@@ -5,6 +5,7 @@ use std::ops::Range;
 use tree_sitter::{Node, Parser, Tree};
 
 use super::expand::{self, Variables};
+use super::launch;
 use super::words::{Word, is_known};
 
 /// Deeper nesting than any person writes is skipped, to keep the stack bounded.
@@ -25,6 +26,19 @@ pub struct Command {
     /// Where it runs, relative to the job's working directory, unless `cd` made that unknown.
     pub directory: Option<String>,
     pub place: Place,
+}
+
+/// Commands that are the shell's own, or its functions, and so in no folder of `PATH`.
+pub const BUILT_INS: &str = "alias cd conda deactivate echo eval exec exit export ml module popd \
+    printf pushd read set shift source time trap ulimit umask unset wait";
+
+impl Command {
+    /// What does the work, as written, behind `time`, `env` and any launcher.
+    pub fn program(&self) -> Option<String> {
+        let launches = launch::launches(&self.words);
+        let words = launches.last().map_or(&self.words, |last| &last.rest);
+        Some(launch::unwrapped(words).first()?.text.clone())
+    }
 }
 
 #[derive(Debug, Clone, Copy, Default)]

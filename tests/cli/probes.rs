@@ -1,5 +1,6 @@
 //! What slurmdoc finds by looking at the files of a user who is not root.
 
+mod modules;
 mod rules;
 mod script;
 

@@ -110,8 +110,8 @@ fn script_edit(value: &Value) -> Result<ScriptEdit, Fault> {
     let expression = |key: &str| -> Result<Option<Expression>, Fault> {
         keys.get(key).map(|value| Ok(Expression::new(&text(value)?)?)).transpose()
     };
-    let (line, old) = (expression("line")?, expression("old")?);
-    let has_one_text = keys.len() == 1 + usize::from(line.is_some()) + usize::from(old.is_some());
+    let (each, line, old) = (expression("each")?, expression("line")?, expression("old")?);
+    let has_one_text = keys.len() == 1 + [&each, &line, &old].into_iter().flatten().count();
     let (position, key) = match old {
         Some(old) => (Position::Replacing(old), "new"),
         None if line.is_none() => return Err(USAGE.into()),
@@ -120,5 +120,5 @@ fn script_edit(value: &Value) -> Result<ScriptEdit, Fault> {
         None => (Position::WholeLine, "new"),
     };
     let text = text(keys.get(key).filter(|_| has_one_text).ok_or(USAGE)?)?;
-    Ok(ScriptEdit { line, position, text })
+    Ok(ScriptEdit { each, line, position, text })
 }
