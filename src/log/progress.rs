@@ -109,10 +109,16 @@ impl Loops {
         by_bar.or_else(by_stamps).or_else(by_job).or_else(by_inner).filter(|time| *time > 0)
     }
 
+    /// Also a bar that was seen only once in the middle of another, as a garbled line is.
     fn is_abandoned(&self, it: &Loop, remaining: u64) -> bool {
         let step = (remaining / it.steps_left()).saturating_mul(it.stride.max(1));
+        let encloses = |other: &Loop| other.first.at < it.first.at && it.last.at < other.last.at;
         let later = self.0.iter().filter(|other| other.first.at > it.last.at);
-        later.filter_map(Loop::elapsed).max() > Some(step.saturating_mul(ABANDONED_STEPS).max(60))
+        self.0
+            .iter()
+            .any(|other| other.last.is_bar && !other.is_inner && encloses(other) && it.stride == 0)
+            || later.filter_map(Loop::elapsed).max()
+                > Some(step.saturating_mul(ABANDONED_STEPS).max(60))
     }
 }
 
@@ -125,10 +131,11 @@ impl Loop {
         // Several processes may print the same bar, each at its own pace but by the same clock.
         let clocks = next.elapsed.zip(self.last.elapsed);
         let (now, before) = clocks.unwrap_or((next.done, self.last.done));
-        if now < before.div_ceil(2) && next.done < self.last.done {
+        let was_under_way = self.last.done * 10 >= self.last.total;
+        if was_under_way && now < before.div_ceil(2) && next.done < self.last.done {
             let earlier_rounds = self.earlier_rounds + self.last.elapsed.unwrap_or(0);
             *self = Loop { earlier_rounds, ..Loop::new(next, true) };
-        } else if now >= before {
+        } else if now >= before || !was_under_way {
             let stride = next.done.saturating_sub(self.last.done);
             if stride > 0 {
                 (self.is_even, self.stride) = (stride == self.stride, stride);
@@ -244,6 +251,7 @@ mod tests {
             "100%|#| 10/10 [10:00<00:00]\n10%|#| 1/10 [01:00<09:00]",
             "correct: 9000/10000\ncorrect: 9100/10000\ncorrect: 9120/10000",
             "scan: 1%|#| 10/1000 [00:10<16:30]\nfit: 100%|#| 5/5 [50:00<00:00]",
+            "fit: 1%|#| 1/9 [00:10<01:20]\nf: 8%|#| 8/99 [00:20<03:00]\nfit: 100%|#| 9/9 [01:30<00:00]",
             "data/1/20 on 03/04/26\ndata/2/20 on 04/04/26",
         ] {
             assert_eq!(left(log, Some(3600)), None, "{log}");

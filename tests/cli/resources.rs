@@ -95,18 +95,18 @@ fn a_clock_in_another_zone_is_no_hang() {
 fn a_failed_allocation_sets_the_request() {
     let numpy =
         |size| format!("MemoryError: Unable to allocate {size} for an array with shape (9, 9)\n");
-    assert_says(&cause(&numpy("200. GiB")), &["--mem=251G", "chunks"], &[]);
+    assert_says(&cause(&numpy("200. GiB")), &["--mem=250G", "chunks"], &[]);
     assert_says(&cause(&numpy("7.28 TiB")), &["more than a node has"], &["--mem="]);
     assert_says(&cause(&numpy("40.0 MiB")), &["twice"], &["--mem=1G"]);
     let script = "#SBATCH -p short --mem=8G\nwork";
-    assert_says(&cause_with(script, &numpy("200. GiB")), &["+ #SBATCH -p big --mem=260G"], &[]);
+    assert_says(&cause_with(script, &numpy("200. GiB")), &["+ #SBATCH -p big --mem=250G"], &[]);
     assert_says(&cause_with(script, &numpy("800. GiB")), &["fits no node"], &["+ #SBATCH"]);
     for line in [
         "Error: cannot allocate vector of size 32.0 Gb",
         "RuntimeError: DefaultCPUAllocator: can't allocate memory: you tried to allocate 34359738368 bytes.",
         "[index] Failed to allocate 34359738368 bytes",
     ] {
-        assert_says(&cause_with(script, line), &["32 GiB", "--mem=50G"], &[]);
+        assert_says(&cause_with(script, line), &["32 GiB", "--mem=40G"], &[]);
     }
 }
 
@@ -115,6 +115,27 @@ fn memory_is_doubled_from_whatever_states_it() {
     assert_says(&cause(&format!("Requested memory: 12G\n{OOM}")), &["--mem=24G"], &[]);
     assert_says(&cause_with("#SBATCH --mem=4G\nwork", "Killed\n"), &["+ #SBATCH --mem=8G"], &[]);
     assert_says(&cause_with("work", OOM), &["+ #SBATCH --mem=32G"], &[]);
+}
+
+#[test]
+fn a_programs_own_figure_is_used() {
+    let script = "#SBATCH --mem=8G\nwork";
+    for (line, change) in [
+        (
+            "Loading database information...Failed attempt to allocate 42949672960bytes;",
+            "--mem=50G",
+        ),
+        (
+            "Requested 9x9 (40.0GB) array exceeds maximum array size preference (8.0GB).",
+            "--mem=50G",
+        ),
+        ("BrokenProcessPool: A process in the process pool was terminated abruptly", "--mem=16G"),
+    ] {
+        assert_says(&cause_with(script, line), &[&format!("+ #SBATCH {change}")], &[]);
+    }
+    let crash = "A worker process managed by the executor was unexpectedly terminated.\n\
+                 The exit codes of the workers are {SIGSEGV(-11)}";
+    assert_says(&cause_with(script, crash), &["faulthandler"], &["--mem"]);
 }
 
 #[test]

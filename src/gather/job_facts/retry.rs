@@ -67,7 +67,7 @@ fn memory_amounts(job: &Job, limit: Option<u64>) -> Option<Amounts> {
     let refused = job.refused_mem.filter(|size| limit.is_some() || *size >= TELLING_ALLOCATION);
     let had = limit.or(refused.map(|_| 1))?;
     let held = had.max(job.max_rss.unwrap_or(0));
-    let with_refused = refused.map_or(0, |size| with_margin(size.saturating_add(held)));
+    let with_refused = refused.map_or(0, |size| with_margin(size).max(size.saturating_add(held)));
     let wanted = held.saturating_mul(2).max(with_refused).min(ENDLESS).next_multiple_of(GIB);
     Some(Amounts { had, needed: refused.unwrap_or(0), wanted })
 }
