@@ -13,6 +13,8 @@ use crate::facts::Progress;
 const ABANDONED_STEPS: u64 = 5;
 /// `Epoch 3/50, Step 10/200`; further fractions on a line are results.
 const COUNTERS_ON_A_LINE: usize = 2;
+/// Each is compared with the others, so only the latest are kept.
+const MAX_LOOPS: usize = 1000;
 
 static COUNTER: LazyLock<Regex> = LazyLock::new(|| {
     let counter =
@@ -66,6 +68,7 @@ impl Loops {
         }
         let mut loops: Vec<Loop> = loops.into_values().collect();
         loops.sort_by_key(|it| (it.last.at, it.last.total, it.last.done));
+        loops.drain(..loops.len().saturating_sub(MAX_LOOPS));
         Loops(loops)
     }
 
@@ -83,7 +86,7 @@ impl Loops {
     /// Of the outermost loop that is under way. `ran` is the job's time so far.
     pub fn progress(&self, ran: Option<u64>) -> Option<Progress> {
         let open = self.0.iter().filter(|it| !it.is_inner && it.steps_left() > 0 && it.counts());
-        let timed = open.filter_map(|it| {
+        let timed = open.filter(|it| !self.is_garbled(it)).filter_map(|it| {
             let Reading { done, total, .. } = it.last;
             let remaining = self.time_left(it, ran)?;
             Some((it, Progress { done, total, elapsed: it.elapsed(), remaining }))
@@ -109,16 +112,17 @@ impl Loops {
         by_bar.or_else(by_stamps).or_else(by_job).or_else(by_inner).filter(|time| *time > 0)
     }
 
-    /// Also a bar that was seen only once in the middle of another, as a garbled line is.
     fn is_abandoned(&self, it: &Loop, remaining: u64) -> bool {
         let step = (remaining / it.steps_left()).saturating_mul(it.stride.max(1));
-        let encloses = |other: &Loop| other.first.at < it.first.at && it.last.at < other.last.at;
         let later = self.0.iter().filter(|other| other.first.at > it.last.at);
-        self.0
-            .iter()
-            .any(|other| other.last.is_bar && !other.is_inner && encloses(other) && it.stride == 0)
-            || later.filter_map(Loop::elapsed).max()
-                > Some(step.saturating_mul(ABANDONED_STEPS).max(60))
+        later.filter_map(Loop::elapsed).max() > Some(step.saturating_mul(ABANDONED_STEPS).max(60))
+    }
+
+    /// Processes that write over each other's lines leave a bar under a label seen nowhere else.
+    fn is_garbled(&self, it: &Loop) -> bool {
+        let goes_on =
+            |other: &Loop| other.last.total == it.last.total && other.last.at > it.last.at;
+        it.first.at == it.last.at && self.0.iter().any(goes_on)
     }
 }
 
@@ -251,7 +255,7 @@ mod tests {
             "100%|#| 10/10 [10:00<00:00]\n10%|#| 1/10 [01:00<09:00]",
             "correct: 9000/10000\ncorrect: 9100/10000\ncorrect: 9120/10000",
             "scan: 1%|#| 10/1000 [00:10<16:30]\nfit: 100%|#| 5/5 [50:00<00:00]",
-            "fit: 1%|#| 1/9 [00:10<01:20]\nf: 8%|#| 8/99 [00:20<03:00]\nfit: 100%|#| 9/9 [01:30<00:00]",
+            "fit: 1%|#| 1/9 [00:10<01:20]\nt: 22%|#| 2/9 [00:20<01:10]\nfit: 100%|#| 9/9 [01:30<00:00]",
             "data/1/20 on 03/04/26\ndata/2/20 on 04/04/26",
         ] {
             assert_eq!(left(log, Some(3600)), None, "{log}");
