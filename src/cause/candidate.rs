@@ -164,7 +164,7 @@ impl<'a> Candidate<'a> {
     /// Whether a process is known to have died of it, whatever the script did next.
     pub(super) fn is_a_death(&self) -> bool {
         match (self.traceback(), self.place()) {
-            (Some(traceback), _) => !traceback.was_caught,
+            (Some(traceback), _) => traceback.was_fatal,
             (None, Some(place)) => self.ending.is_some() || signs::is_from_outside(place.line()),
             (None, None) => true,
         }

@@ -4,9 +4,9 @@ use std::sync::LazyLock;
 
 use slurmdoc_index::{Catalog, Entry, Kind, Level};
 
-use super::candidate::{Candidate, Force, Origin, Place, Position, Role, Survival};
+use super::candidate::{Candidate, Force, Origin, Place, Position, Role};
 use super::reason::Reason;
-use super::survival::ROUNDS;
+use super::survival::{ROUNDS, leave_in_doubt};
 use super::timeline::{LineKind, MESSAGE_LINES, Timeline, Work};
 use crate::log::Digest;
 use crate::log::signs::{self, Alarm};
@@ -73,8 +73,7 @@ pub(super) fn unknown_errors<'a>(
         if let Some(better) = known.iter().find(says_more) {
             candidate.decide(Role::Dropped, Reason::KnownErrorSaysMore(better.id()));
         } else if let Some(doubt) = doubt {
-            candidate.survival = Survival::Unknown;
-            candidate.decide(Role::Doubt, doubt);
+            leave_in_doubt(&mut candidate, doubt);
         } else {
             candidate.reasons.push(reason);
         }

@@ -71,7 +71,15 @@ fn last_start(log: &Digest, failures: &[usize]) -> Option<usize> {
     let is_progress =
         shape.matches('#').count() > 1 && (!names_a_start || !log.is_whole) && !is_date;
     let is_heading = !names_a_start && wording(banner).chars().all(char::is_uppercase);
+    // Runs differ in their dates and job ids; the rounds of a loop in a small number.
+    let small_numbers = |&at: &usize| {
+        let words = wording(&log.lines[at]).split([' ', ':', '=', '/', ',']);
+        words.filter_map(|word| word.parse::<u8>().ok()).collect::<Vec<_>>()
+    };
+    let is_counter = banner.clock().is_none()
+        && repeats.windows(2).any(|pair| small_numbers(&pair[0]) != small_numbers(&pair[1]));
     if is_progress
+        || is_counter
         || is_heading
         || repeats.len() > MAX_RUNS
         || is_one_script(log, &repeats)

@@ -1,51 +1,62 @@
 //! Says of each error whether the job ended on it, ran past it, or left no way to tell.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use slurmdoc_index::{Blame, Kind, Level};
 
 use super::candidate::{Candidate, Ending, Force, Place, Position, Role, Survival};
 use super::reason::Reason;
-use super::timeline::{LineKind, MESSAGE_LINES, Timeline, Work};
+use super::timeline::{LineKind, MESSAGE_LINES, STRETCH_LINES, Timeline, Work};
 use crate::log::signs::{self, Alarm};
 use crate::run::Run;
 
-/// An error that comes this often, with output in between, stands in a loop.
+/// An error that comes this often stands in a loop.
 pub(super) const ROUNDS: usize = 4;
 
 pub(super) fn judge(run: &Run, timeline: &Timeline, candidates: &mut [Candidate]) {
-    let in_every_round = last_of_loops(timeline, candidates);
-    let is_failure = |it: &&Candidate| it.is_fatal_error() && it.ending != Some(Ending::Job);
-    let failures: Vec<Option<Position>> =
-        candidates.iter().filter(is_failure).map(Candidate::position).collect();
-    for (at, candidate) in candidates.iter_mut().enumerate().filter(|(_, it)| it.is_contender()) {
-        let Some(place) = candidate.place() else { continue };
-        let below = failures.partition_point(|it| it.is_some_and(|it| it <= place.start));
-        let next = failures.get(below).copied().flatten().filter(|it| it.log == place.start.log);
-        if candidate.force == Force::Fatal {
-            judge_fatal(candidate, &place, timeline, next.is_some());
-            continue;
+    // Backwards, since an error is judged by the failures that follow it.
+    let mut failures: Vec<(Position, Kind)> = Vec::new();
+    let mut has_failed = run.has_failed() == Some(true);
+    for candidate in candidates.iter_mut().rev().filter(|it| it.is_fatal()) {
+        if let Some(place) = candidate.place() {
+            let fails_later = failures.last().is_some_and(|(at, _)| at.log == place.start.log);
+            judge_fatal(candidate, &place, timeline, fails_later);
         }
-        let has_failed = !failures.is_empty() || run.has_failed() == Some(true);
-        let work = match next {
-            Some(next) => timeline.work_between(place.end(), next),
+        if candidate.is_fatal_error() && candidate.ending != Some(Ending::Job) {
+            failures.extend(candidate.position().map(|at| (at, candidate.entry.kind)));
+            has_failed |= candidate.survival != Survival::RanPast;
+        }
+    }
+
+    let loops = failed_loops(timeline, candidates);
+    for candidate in candidates.iter_mut().filter(|it| it.is_contender() && !it.is_fatal()) {
+        let Some(place) = candidate.place() else { continue };
+        // A launcher's summary closes a failure, whatever the script does next.
+        let next = failures[..failures.partition_point(|(at, _)| *at > place.start)].last();
+        let summary = next.filter(|(at, kind)| at.log == place.start.log && *kind == Kind::Symptom);
+        let work = match summary {
+            Some(&(summary, _)) => timeline.work_between(place.end(), summary),
             None => timeline.work_after(place.end()),
         };
-        if in_every_round.contains(&at) && work != Work::None {
+        if loops.contains(&*place.line().text) {
             candidate.judge(Survival::Unknown, Reason::InEveryRound);
         } else if work != Work::None {
             run_past(candidate, Reason::WorkFollows);
-        } else if has_failed {
+        } else if has_failed || summary.is_some() {
             candidate.judge(Survival::Ended, Reason::FailureFollows);
+        } else if candidate.is_guess() && run.has_failed() == Some(false) {
+            leave_in_doubt(candidate, Reason::JobCompleted);
         } else {
             judge_last_words(candidate, &place, timeline);
         }
-        if candidate.is_guess() && candidate.is_contender() && run.has_failed() == Some(false) {
-            candidate.survival = Survival::Unknown;
-            candidate.decide(Role::Doubt, Reason::JobCompleted);
-        }
     }
     apply_endings(timeline, candidates);
+}
+
+pub(super) fn leave_in_doubt(candidate: &mut Candidate, reason: Reason) {
+    candidate.survival = Survival::Unknown;
+    let is_error = candidate.entry.level == Level::Error || candidate.is_guess();
+    candidate.decide(if is_error { Role::Doubt } else { Role::Note }, reason);
 }
 
 fn run_past(candidate: &mut Candidate, reason: Reason) {
@@ -60,59 +71,50 @@ fn judge_fatal(candidate: &mut Candidate, place: &Place, timeline: &Timeline, fa
     // A logger prints an exception's message, and then its traceback.
     let traceback = place.traceback().or(place.log.traceback_starting_at(place.last_line + 1));
     let was_outlived = match traceback {
-        Some(traceback) => traceback.was_caught && work >= Work::Some,
+        Some(traceback) => !traceback.was_fatal && work >= Work::Some,
         None => candidate.entry.blame == Some(Blame::Environment) && work == Work::Much,
     };
     if was_outlived && !fails_later || candidate.entry.level != Level::Error && work != Work::None {
         run_past(candidate, Reason::Outlived);
     } else if work == Work::Much || work == Work::Some && candidate.ending.is_none() {
         candidate.judge(Survival::RanPast, Reason::WorkFollows);
+    } else if traceback.is_some_and(|it| !it.was_fatal) && !fails_later && has_sign_off(place, timeline) {
+        candidate.judge(Survival::Unknown, Reason::OnlySignOffFollows);
     }
 }
 
 /// For an error that no work follows, in a job of which nothing else shows that it failed.
 fn judge_last_words(candidate: &mut Candidate, place: &Place, timeline: &Timeline) {
-    let (log, below) = (place.start.log, timeline.lines_after(place.end()));
-    let mut next_lines = place.log.lines[below.clone()].iter().take(MESSAGE_LINES);
-    let is_loud =
-        candidate.entry.kind == Kind::Generic && signs::alarm(place.line()) == Alarm::Marked;
-    let has_sign_off = below.clone().any(|line| {
-        matches!(timeline.kind(Position { log, line }), LineKind::Output | LineKind::Field)
-    });
-    if candidate.is_guess() || is_loud {
-        // It calls itself an error, which is more than work elsewhere can outweigh.
-    } else if next_lines.any(|line| signs::is_python_warning(line.whole())) {
-        return run_past(candidate, Reason::ProgramStarted);
-    } else if timeline.work_beside(log) != Work::None {
-        candidate.survival = Survival::Unknown;
-        return candidate.decide(Role::Doubt, Reason::WorkElsewhere);
-    }
-    if has_sign_off {
+    let mut below = place.log.lines[timeline.lines_after(place.end())].iter().take(MESSAGE_LINES);
+    // A vague entry must not make light of a line that would be a guess without it.
+    let is_loud = candidate.is_guess()
+        || candidate.entry.kind == Kind::Generic && signs::alarm(place.line()) == Alarm::Marked;
+    let has_sign_off = has_sign_off(place, timeline);
+    let is_own_warning = has_sign_off && signs::is_python_warning(place.line().whole());
+    if !is_loud && (is_own_warning || below.any(|line| signs::is_python_warning(line.whole()))) {
+        run_past(candidate, Reason::ProgramStarted);
+    } else if !is_loud && timeline.work_beside(place.start.log) != Work::None {
+        leave_in_doubt(candidate, Reason::WorkElsewhere);
+    } else if has_sign_off {
         candidate.judge(Survival::Unknown, Reason::OnlySignOffFollows);
     }
 }
 
-/// The last of each error that came back in every round of a loop. What follows it is only the
-/// rest of that round.
-fn last_of_loops(timeline: &Timeline, candidates: &[Candidate]) -> Vec<usize> {
-    let mut repeats: HashMap<(&str, usize), Vec<(usize, usize)>> = HashMap::new();
-    for (at, candidate) in candidates.iter().enumerate().filter(|(_, it)| it.is_contender()) {
-        if let Some(Position { log, line }) = candidate.position() {
-            repeats.entry((&candidate.entry.id, log)).or_default().push((at, line));
-        }
+fn has_sign_off(place: &Place, timeline: &Timeline) -> bool {
+    let mut below = timeline.lines_after(place.end()).map(|line| Position { line, ..place.start });
+    below.any(|at| matches!(timeline.kind(at), LineKind::Output | LineKind::Field))
+}
+
+/// The shell's messages about a command that failed in each round of a loop, where the job printed
+/// little else. That little is the loop's own headings, and no work.
+fn failed_loops<'a>(timeline: &Timeline, candidates: &[Candidate<'a>]) -> HashSet<&'a str> {
+    let mut repeats: HashMap<&str, usize> = HashMap::new();
+    let lines = candidates.iter().filter(|it| it.is_contender()).filter_map(|it| Some(it.place()?.line()));
+    for line in lines.filter(|line| signs::is_from_shell(line)) {
+        *repeats.entry(&line.text).or_default() += 1;
     }
-    let last_of_loop = |((_, log), repeats): ((&str, usize), Vec<(usize, usize)>)| {
-        let rounds = repeats.windows(2).map(|pair| pair[0].1..pair[1].1);
-        let rounds: Vec<_> = rounds.filter(|it| timeline.output(log, it.clone()) > 0).collect();
-        let (&(last, line), round) = (repeats.last()?, rounds.last()?.clone());
-        // Past one more round, the rest must be no work by itself.
-        let rest = timeline.lines_after(Position { log, line });
-        let beyond = (rest.start + round.len()).min(rest.end)..rest.end;
-        let is_to_the_end = timeline.work(log, beyond) == Work::None;
-        (rounds.len() + 1 >= ROUNDS && timeline.work(log, round) < Work::Much && is_to_the_end)
-            .then_some(last)
-    };
-    repeats.into_iter().filter_map(last_of_loop).collect()
+    repeats.retain(|_, rounds| *rounds >= ROUNDS && timeline.all_output() < *rounds * STRETCH_LINES);
+    repeats.into_keys().collect()
 }
 
 /// A job that Slurm stopped was still running then, and what it printed next is teardown.

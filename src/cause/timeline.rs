@@ -1,18 +1,16 @@
 //! Tells a job's work from its messages and its sign-off, by the shapes of the lines alone.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 use std::ops::Range;
 
 use super::candidate::{Candidate, Position, Role};
 use crate::log::signs::{self, Alarm};
 use crate::log::{Digest, Line};
 
-/// A shape of line recurs if it comes with this many different sets of numbers.
-const RECURRING: usize = 3;
-/// This many lines of recurring shapes are work.
-const WORK_LINES: usize = 5;
+/// This many lines whose shapes recur with other numbers are work.
+const WORK_LINES: usize = 6;
 /// So are this many other lines that belong to no message. Fewer are a sign-off.
-const STRETCH_LINES: usize = 20;
+pub(super) const STRETCH_LINES: usize = 16;
 /// No message, and no report on a crash, is this long.
 const MUCH_WORK_LINES: usize = 60;
 /// How far below its first line a message may run on.
@@ -106,6 +104,11 @@ impl Timeline {
         }
     }
 
+    /// In the last run of every log.
+    pub fn all_output(&self) -> usize {
+        (0..self.0.len()).map(|log| self.output(log, self.last_run(log))).sum()
+    }
+
     pub fn lines_after(&self, at: Position) -> Range<usize> {
         at.line + 1..self.0[at.log].kinds.len()
     }
@@ -143,21 +146,27 @@ fn classify(lines: &[Line]) -> Vec<LineKind> {
     lines.iter().map(kind).collect()
 }
 
-/// What is indented below a message, and the help text that one opens, is the rest of it.
+/// A message takes in its heading, what is wrapped or indented below it, and any help text.
 fn extend_messages(lines: &[Line], kinds: &mut [LineKind]) {
-    let mut open: Option<usize> = None;
+    // The message's first line, and whether nothing but the message has followed it.
+    let (mut first, mut is_unbroken) = (None, false);
     let mut help_end = 0;
     for (at, line) in lines.iter().enumerate() {
-        let is_indented = open
-            .is_some_and(|first| at - first <= MESSAGE_LINES && line.indent > lines[first].indent);
+        let open = first.filter(|first| at - first <= MESSAGE_LINES);
+        let depth = open.map_or(0, |first: usize| line.indent.saturating_sub(lines[first].indent));
+        let goes_on_known = is_unbroken && open.is_some_and(|first| kinds[first] == LineKind::Known);
+        let heads_known = line.text.ends_with(':') && kinds.get(at + 1) == Some(&LineKind::Known);
         match kinds[at] {
-            LineKind::Known if signs::starts_help(line) => {
-                help_end = at + help_length(&lines[at..])
-            }
-            LineKind::Known => open = Some(at),
+            LineKind::Known if signs::starts_help(line) => help_end = at + help_length(&lines[at..]),
+            LineKind::Known => (first, is_unbroken) = (Some(at), true),
             _ if at < help_end => kinds[at] = LineKind::Known,
-            LineKind::Alarming(_) if !is_indented => open = Some(at),
-            LineKind::Output | LineKind::Field if is_indented => kinds[at] = LineKind::Debris,
+            _ if goes_on_known && (depth > 1 || signs::is_wrapped(&lines[at - 1], line)) => {
+                kinds[at] = LineKind::Known
+            }
+            LineKind::Alarming(_) if heads_known => kinds[at] = LineKind::Known,
+            LineKind::Alarming(_) if depth == 0 => (first, is_unbroken) = (Some(at), true),
+            LineKind::Output | LineKind::Field if depth > 0 => kinds[at] = LineKind::Debris,
+            LineKind::Output | LineKind::Field => is_unbroken = false,
             _ => {}
         }
     }
@@ -176,18 +185,18 @@ fn count(log: &Digest, kinds: &[LineKind]) -> Vec<Count> {
         is_output.then(|| line.text.chars().filter(|c| c.is_alphabetic()).collect())
     };
     let wordings: Vec<Option<String>> = log.lines.iter().zip(kinds).map(wording).collect();
-    let mut versions: HashMap<&str, HashSet<&str>> = HashMap::new();
+    // The first line of each wording, and whether a later one has other numbers.
+    let mut shapes: HashMap<&str, (&Line, bool)> = HashMap::new();
     for (line, wording) in log.lines.iter().zip(&wordings) {
-        let texts = wording.as_ref().map(|wording| versions.entry(wording).or_default());
-        if let Some(texts) = texts.filter(|texts| texts.len() < RECURRING) {
-            texts.insert(&line.text);
+        if let Some((first, recurs)) = wording.as_ref().map(|it| shapes.entry(it).or_insert((line, false))) {
+            *recurs |= first.text != line.text || first.clock() != line.clock();
         }
     }
     let mut total = Count::default();
     let mut counts = vec![total];
     for (at, wording) in wordings.iter().enumerate() {
         match wording {
-            Some(wording) if versions[&**wording].len() >= RECURRING => total.recurring += 1,
+            Some(wording) if shapes[&**wording].1 => total.recurring += 1,
             _ if kinds[at] == LineKind::Output => total.one_off += 1,
             _ => {}
         }

@@ -31,6 +31,15 @@ impl Line {
         self.whole.as_deref().unwrap_or(&self.text)
     }
 
+    /// The first time of day on the line, prefixes included.
+    pub fn clock(&self) -> Option<&str> {
+        let is_clock = |bytes: &[u8]| {
+            bytes.iter().zip(b"00:00:00").all(|(byte, form)| byte == form || *form == b'0' && byte.is_ascii_digit())
+        };
+        let whole = self.whole();
+        whole.as_bytes().windows(8).position(is_clock).map(|at| &whole[at..at + 8])
+    }
+
     pub(super) fn lost_text(&self) -> bool {
         self.whole.is_some()
     }

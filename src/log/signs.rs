@@ -96,6 +96,16 @@ pub fn is_debris(line: &Line) -> bool {
         || alarm::tells_of_failure(line)
 }
 
+/// Whether `line` goes on with a sentence that `above` broke off at the margin.
+pub fn is_wrapped(above: &Line, line: &Line) -> bool {
+    const NARROWEST_MARGIN: usize = 50;
+    line.number == above.number + 1
+        && above.text.len() >= NARROWEST_MARGIN
+        && above.text.ends_with(|c: char| c.is_lowercase() || c == ',')
+        && line.text.starts_with(char::is_lowercase)
+        && !is_signed(line)
+}
+
 /// `Label: value` or `Label=value`.
 pub fn is_field(line: &Line) -> bool {
     const LABEL_WORDS: usize = 5;
@@ -217,6 +227,11 @@ pub fn is_stack_line(line: &Line) -> bool {
             .any(|start| text.starts_with(start))
         || text.contains("0x") && has_any(text, &[".so", "+0x", "[0x"])
         || text.ends_with("Unknown Unknown")
+}
+
+/// `job.sh: line 7: …`
+pub fn is_from_shell(line: &Line) -> bool {
+    line.text.split_once(": line ").is_some_and(|(script, _)| !script.contains(' '))
 }
 
 /// Whether `line` is from Slurm or the shell watching a program, and so no part of its message.

@@ -29,6 +29,8 @@ pub struct Traceback {
     pub follows: Option<(usize, Link)>,
     /// It starts in the middle of a program, which therefore caught it.
     pub was_caught: bool,
+    /// Nothing caught it, or another exception of its chain.
+    pub was_fatal: bool,
     /// It does not change the exit status.
     pub was_ignored: bool,
     pub is_raised_on_purpose: bool,
@@ -59,7 +61,17 @@ pub(super) fn find(lines: &mut [Line]) -> Vec<Traceback> {
     let mut readers: HashMap<Option<u32>, Reader> = HashMap::new();
     let read =
         |(at, line): (usize, &mut Line)| readers.entry(line.rank).or_default().read(at, line);
-    lines.iter_mut().enumerate().filter_map(read).collect()
+    let mut found: Vec<Traceback> = lines.iter_mut().enumerate().filter_map(read).collect();
+    found.iter_mut().for_each(|it| it.was_fatal = !it.was_caught);
+    // Forwards for a worker's traceback that an exception quotes, backwards for a cause.
+    for later in (0..found.len()).chain((0..found.len()).rev()) {
+        let line = found[later].follows.map(|(line, _)| line);
+        if let Some(Ok(earlier)) = line.map(|line| found.binary_search_by_key(&line, |it| it.exception)) {
+            let was_fatal = found[earlier].was_fatal || found[later].was_fatal;
+            (found[earlier].was_fatal, found[later].was_fatal) = (was_fatal, was_fatal);
+        }
+    }
+    found
 }
 
 impl Reader {
