@@ -45,6 +45,12 @@ pub fn choose_with<'a>(run: &'a Run, catalog: &'a Catalog, given: Option<Scope>)
     messages::weigh(&timeline, &mut candidates);
     runs::keep_last(run, &mut timeline, &mut candidates);
 
+    // Accounting can lose the CPU time of a program that was killed, so work in a log outweighs it.
+    let idle = run.job().is_some_and(|job| job.idle) && !timeline.has_work();
+    let job = run.job().map(|job| Job { idle, ..job.clone() });
+    if run.job().is_some_and(|job| job.idle != idle) {
+        scope = scope.with("job", &job);
+    }
     let log_facts = log_facts(run, &timeline);
     if log_facts != LogFacts::default() {
         scope = scope.with("log", &log_facts);
@@ -58,9 +64,12 @@ pub fn choose_with<'a>(run: &'a Run, catalog: &'a Catalog, given: Option<Scope>)
 
     // A bare status is explained only once the logs have had their say.
     let leader = order::first(&candidates).map(|at| &candidates[at]);
-    let is_explained = leader.is_some_and(|it| !it.is_guess() && it.entry.kind != Kind::Symptom);
-    if let Some(job) = run.job().filter(|_| !is_explained) {
-        let job = Job { unexplained: true, silent: leader.is_none(), ..job.clone() };
+    let is_explained = leader.is_some_and(|it| {
+        !it.is_guess() && it.entry.kind != Kind::Symptom
+            || survival::ended_its_step(it, &candidates)
+    });
+    if let Some(job) = job.filter(|_| !is_explained) {
+        let job = Job { unexplained: true, silent: leader.is_none(), ..job };
         scope = scope.with("job", &job);
         candidates.extend(sightings::in_facts(run, catalog, &scope, &candidates));
     }

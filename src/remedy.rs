@@ -61,7 +61,6 @@ pub fn report(run: &Run, choice: &Choice, detail: Detail, catalog: &Catalog) -> 
     report.notes.sort_by_key(|note| note.level);
     let Some(cause) = choice.cause() else { return report };
 
-    let script = run.editable_script();
     let (mut finding, new_text) = match detail.check {
         Some(Checked { mut finding, fixed, .. }) => {
             // The message is still what the user saw, and what decides.
@@ -72,9 +71,7 @@ pub fn report(run: &Run, choice: &Choice, detail: Detail, catalog: &Catalog) -> 
         }
         None => {
             let scope = detail.scope.unwrap_or_else(|| scope_for(cause, run, choice));
-            let is_stale = run.script.as_ref().is_some_and(|it| it.is_unchanged() == Some(false));
-            let mut finding =
-                finding::of(cause, run, choice, &scope, script.filter(|_| !is_stale), catalog);
+            let mut finding = finding::of(cause, run, choice, &scope, run.script_as_run(), catalog);
             finding.observations = detail.observations;
             finding.frame = detail.frame.or(finding.frame);
             finding.script_line = detail.script_line;

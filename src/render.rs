@@ -7,6 +7,7 @@ pub mod limits;
 mod mask;
 pub mod mkdocs;
 pub mod prose;
+mod shorten;
 mod snippet;
 pub mod text;
 pub mod ticket;

@@ -78,6 +78,12 @@ impl Run {
     pub fn editable_script(&self) -> Option<&Submission> {
         self.script.as_ref().filter(|_| !self.is_later_component)?.current.as_ref()
     }
+
+    /// The same, unless it is known to have changed since the job ran.
+    pub fn script_as_run(&self) -> Option<&Submission> {
+        self.script.as_ref().filter(|script| script.is_unchanged() != Some(false))?;
+        self.editable_script()
+    }
 }
 
 impl JobScript {

@@ -71,7 +71,7 @@ fn line_of(candidate: &Candidate) -> usize {
 
 fn absorb(candidates: &mut [&mut Candidate], part: usize, whole: usize) {
     let reason = Reason::PartOf(candidates[whole].id());
-    candidates[part].decide(Role::Consequence, reason);
+    candidates[part].decide(Role::Dropped, reason);
 }
 
 /// A generic error whose message goes on to name a specific one is that one.

@@ -78,7 +78,10 @@ fn judge_fatal(candidate: &mut Candidate, place: &Place, timeline: &Timeline, fa
         run_past(candidate, Reason::Outlived);
     } else if work == Work::Much || work == Work::Some && candidate.ending.is_none() {
         candidate.judge(Survival::RanPast, Reason::WorkFollows);
-    } else if traceback.is_some_and(|it| !it.was_fatal) && !fails_later && has_sign_off(place, timeline) {
+    } else if traceback.is_some_and(|it| !it.was_fatal)
+        && !fails_later
+        && has_sign_off(place, timeline)
+    {
         candidate.judge(Survival::Unknown, Reason::OnlySignOffFollows);
     }
 }
@@ -109,11 +112,13 @@ fn has_sign_off(place: &Place, timeline: &Timeline) -> bool {
 /// little else. That little is the loop's own headings, and no work.
 fn failed_loops<'a>(timeline: &Timeline, candidates: &[Candidate<'a>]) -> HashSet<&'a str> {
     let mut repeats: HashMap<&str, usize> = HashMap::new();
-    let lines = candidates.iter().filter(|it| it.is_contender()).filter_map(|it| Some(it.place()?.line()));
+    let lines =
+        candidates.iter().filter(|it| it.is_contender()).filter_map(|it| Some(it.place()?.line()));
     for line in lines.filter(|line| signs::is_from_shell(line)) {
         *repeats.entry(&line.text).or_default() += 1;
     }
-    repeats.retain(|_, rounds| *rounds >= ROUNDS && timeline.all_output() < *rounds * STRETCH_LINES);
+    repeats
+        .retain(|_, rounds| *rounds >= ROUNDS && timeline.all_output() < *rounds * STRETCH_LINES);
     repeats.into_keys().collect()
 }
 
@@ -151,6 +156,14 @@ fn apply_endings(timeline: &Timeline, candidates: &mut [Candidate]) {
             }
         }
     }
+}
+
+/// Whether Slurm stopped the step after this error. The job's status is then that of the tasks
+/// which were stopped, and says nothing of the cause.
+pub(super) fn ended_its_step(error: &Candidate, candidates: &[Candidate]) -> bool {
+    let stops = candidates.iter().filter(|it| it.is_contender() && it.ending == Some(Ending::Step));
+    let mut stops = stops.filter_map(Candidate::position);
+    error.position().is_some_and(|own| stops.any(|stop| stop.log == own.log && stop > own))
 }
 
 /// Whether the job may have sat waiting, after this error, until it was stopped.

@@ -104,6 +104,10 @@ impl Timeline {
         }
     }
 
+    pub fn has_work(&self) -> bool {
+        (0..self.0.len()).any(|log| self.work(log, self.last_run(log)) != Work::None)
+    }
+
     /// In the last run of every log.
     pub fn all_output(&self) -> usize {
         (0..self.0.len()).map(|log| self.output(log, self.last_run(log))).sum()
@@ -154,10 +158,13 @@ fn extend_messages(lines: &[Line], kinds: &mut [LineKind]) {
     for (at, line) in lines.iter().enumerate() {
         let open = first.filter(|first| at - first <= MESSAGE_LINES);
         let depth = open.map_or(0, |first: usize| line.indent.saturating_sub(lines[first].indent));
-        let goes_on_known = is_unbroken && open.is_some_and(|first| kinds[first] == LineKind::Known);
+        let goes_on_known =
+            is_unbroken && open.is_some_and(|first| kinds[first] == LineKind::Known);
         let heads_known = line.text.ends_with(':') && kinds.get(at + 1) == Some(&LineKind::Known);
         match kinds[at] {
-            LineKind::Known if signs::starts_help(line) => help_end = at + help_length(&lines[at..]),
+            LineKind::Known if signs::starts_help(line) => {
+                help_end = at + help_length(&lines[at..])
+            }
             LineKind::Known => (first, is_unbroken) = (Some(at), true),
             _ if at < help_end => kinds[at] = LineKind::Known,
             _ if goes_on_known && (depth > 1 || signs::is_wrapped(&lines[at - 1], line)) => {
@@ -188,7 +195,9 @@ fn count(log: &Digest, kinds: &[LineKind]) -> Vec<Count> {
     // The first line of each wording, and whether a later one has other numbers.
     let mut shapes: HashMap<&str, (&Line, bool)> = HashMap::new();
     for (line, wording) in log.lines.iter().zip(&wordings) {
-        if let Some((first, recurs)) = wording.as_ref().map(|it| shapes.entry(it).or_insert((line, false))) {
+        if let Some((first, recurs)) =
+            wording.as_ref().map(|it| shapes.entry(it).or_insert((line, false)))
+        {
             *recurs |= first.text != line.text || first.clock() != line.clock();
         }
     }

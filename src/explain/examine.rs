@@ -73,8 +73,8 @@ impl<'a> Explainer<'a> {
         }
         let mut report = remedy::report(run, &choice, detail, catalog);
         let faults = faults.into_iter().map(|fault| fault.finding);
-        let was_named = run.script.as_ref().is_some_and(|script| script.was_named);
-        report.notes.extend(faults.filter(|fault| was_named && fault.level != Level::Note));
+        let are_wanted = wants_every_fault(run, &choice);
+        report.notes.extend(faults.filter(|fault| are_wanted && fault.level != Level::Note));
         report
     }
 
@@ -122,8 +122,7 @@ impl<'a> Explainer<'a> {
 
     /// The faults of the job's script, the worst first, where one of them could matter.
     fn script_faults(&self, run: &Run, choice: &Choice, prober: &Prober) -> Vec<Checked> {
-        let script = run.script.as_ref().filter(|script| script.is_unchanged() != Some(false));
-        let Some((script, now)) = script.zip(run.editable_script()) else { return Vec::new() };
+        let Some(now) = run.script_as_run() else { return Vec::new() };
         let site = self.gatherer.site;
         let may_explain = |check: &&Entry| choice.outcome().any(|it| check.explains(it.entry));
         let able: Vec<&Entry> = site.catalog.checks().filter(may_explain).collect();
@@ -133,7 +132,7 @@ impl<'a> Explainer<'a> {
             faults
         };
         // Asking a large cluster for its nodes is slow, so it is done only where it may matter.
-        let may_matter = script.was_named && choice.outcome().next().is_some()
+        let may_matter = wants_every_fault(run, choice)
             || able.iter().any(|check| check.each.as_deref() == Some("misfit"))
             || !able.is_empty()
                 && self.exact_cause(run, choice, &check(&site.config.cluster())).is_some();
@@ -209,6 +208,13 @@ fn look_closer(cause: &Candidate, run: &Run, choice: &Choice, prober: &Prober) -
 fn scene_of(cause: &Candidate, run: &Run) -> Scene {
     let script = run.script.as_ref().map(|script| &script.submission);
     Scene::new(&run.workplace.clone().unwrap_or_default(), script).after(failure(cause))
+}
+
+/// The user named the script, or the job failed and nothing else says why.
+fn wants_every_fault(run: &Run, choice: &Choice) -> bool {
+    let was_named = run.script.as_ref().is_some_and(|script| script.was_named);
+    choice.cause().is_some()
+        && (was_named || run.has_failed() == Some(true) && !choice.is_explained)
 }
 
 fn failure(cause: &Candidate) -> Failure {

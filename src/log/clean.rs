@@ -34,7 +34,10 @@ impl Line {
     /// The first time of day on the line, prefixes included.
     pub fn clock(&self) -> Option<&str> {
         let is_clock = |bytes: &[u8]| {
-            bytes.iter().zip(b"00:00:00").all(|(byte, form)| byte == form || *form == b'0' && byte.is_ascii_digit())
+            bytes
+                .iter()
+                .zip(b"00:00:00")
+                .all(|(byte, form)| byte == form || *form == b'0' && byte.is_ascii_digit())
         };
         let whole = self.whole();
         whole.as_bytes().windows(8).position(is_clock).map(|at| &whole[at..at + 8])

@@ -66,7 +66,9 @@ pub(super) fn find(lines: &mut [Line]) -> Vec<Traceback> {
     // Forwards for a worker's traceback that an exception quotes, backwards for a cause.
     for later in (0..found.len()).chain((0..found.len()).rev()) {
         let line = found[later].follows.map(|(line, _)| line);
-        if let Some(Ok(earlier)) = line.map(|line| found.binary_search_by_key(&line, |it| it.exception)) {
+        if let Some(Ok(earlier)) =
+            line.map(|line| found.binary_search_by_key(&line, |it| it.exception))
+        {
             let was_fatal = found[earlier].was_fatal || found[later].was_fatal;
             (found[earlier].was_fatal, found[later].was_fatal) = (was_fatal, was_fatal);
         }

@@ -5,6 +5,7 @@ use slurmdoc_index::template::escape_markdown;
 use slurmdoc_index::units::format_duration;
 use slurmdoc_index::{Blame, Kind, Level};
 
+use super::shorten::in_view;
 use super::{BOLD, DIM, Layout, printable, prose};
 use crate::facts::{Frame, ScriptLine, SourceLine};
 use crate::log::own_report::{IN_DOUBT, LAST_LINE, NO_FAILURE};
@@ -218,31 +219,6 @@ fn snippet(evidence: &Evidence, finding: &Finding, width: usize) -> String {
         evidence.line,
         repeats(finding)
     )
-}
-
-/// `line` cut to `room` columns so that the start of `highlight` shows.
-fn in_view(
-    line: &str,
-    highlight: std::ops::Range<usize>,
-    room: usize,
-) -> (String, std::ops::Range<usize>) {
-    let part = |range: std::ops::Range<usize>| printable(line.get(range).unwrap_or_default());
-    let (mut before, marked, after) =
-        (part(0..highlight.start), part(highlight.clone()), part(highlight.end..line.len()));
-    let ellipsis = usize::from(!after.is_empty());
-    let kept = room.saturating_sub(prose::columns(&marked) + ellipsis).max(room / 3);
-    if prose::columns(&before) > kept {
-        before =
-            prose::clip(&before.chars().rev().collect::<String>(), kept).chars().rev().collect();
-    }
-    let shown = prose::clip(&format!("{before}{marked}{after}"), room);
-    let start = shown.floor_char_boundary(before.len());
-    let end = if marked.is_empty() {
-        shown.len()
-    } else {
-        shown.floor_char_boundary(before.len() + marked.len())
-    };
-    (shown, start..end)
 }
 
 fn frame(frame: &Frame, width: usize) -> String {

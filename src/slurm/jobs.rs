@@ -211,9 +211,13 @@ impl Slurm {
 
 pub(super) fn accounted_row(fields: &[&str], cells: &[&str]) -> Record {
     let mut record = Record::of(fields, cells);
-    let said = fields.iter().zip(cells).filter(|(key, value)| {
-        ["JobID", "State", "ExitCode", "Elapsed"].contains(key) && !value.is_empty()
-    });
+    let decides = |key: &str| match key {
+        "JobID" | "State" => true,
+        "ExitCode" => record.is("FAILED") || record.is("CANCELLED") && record.exit > Some((0, 0)),
+        "Elapsed" => record.is("TIMEOUT"),
+        _ => false,
+    };
+    let said = fields.iter().zip(cells).filter(|(key, value)| decides(key) && !value.is_empty());
     let said: Vec<_> = said.map(|(key, value)| format!("{key}={value}")).collect();
     record.row = Some(Row { file: "sacct".into(), line: 1, text: said.join(" ") });
     record

@@ -79,9 +79,14 @@ impl JobReader {
                 // For a job that failed, the exit code says more than the state.
                 "JobState" | "ExitCode" => {
                     job.set(key, value);
-                    if *key == "JobState" || job.is("FAILED") {
-                        let (file, text) = (file.to_owned(), line.to_owned());
-                        job.row = Some(Row { file, line: number, text });
+                    let has_exited =
+                        job.is("FAILED") && job.reason.as_deref() != Some("BadConstraints");
+                    if *key == "JobState" || has_exited {
+                        let text = match *key {
+                            "JobState" => state_and_reason(&pairs),
+                            _ => format!("JobState=FAILED {key}={value}"),
+                        };
+                        job.row = Some(Row { file: file.to_owned(), line: number, text });
                     }
                 }
                 // These belong to other records, or to `-d`'s lines for each node.
@@ -103,6 +108,15 @@ impl JobReader {
         self.jobs.retain(|job| job.state.is_some());
         self.jobs
     }
+}
+
+/// The fields of the state's line that say anything.
+fn state_and_reason(pairs: &[(&str, &str)]) -> String {
+    let is_telling = |(key, value): &&(&str, &str)| {
+        ["JobState", "Reason", "Dependency"].contains(key) && values::text(value).is_some()
+    };
+    let said = pairs.iter().filter(is_telling).map(|(key, value)| format!("{key}={value}"));
+    said.collect::<Vec<_>>().join(" ")
 }
 
 /// Array tasks and parts of a heterogeneous job go by `parent_task` and `parent+part`.

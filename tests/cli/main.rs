@@ -1,5 +1,6 @@
 //! Black-box tests of the binary. They need no Slurm.
 
+mod architecture;
 mod browse;
 mod check;
 mod entries;
@@ -8,6 +9,7 @@ mod frozen;
 mod gpu;
 mod guides;
 mod input;
+mod invariance;
 mod jobs;
 mod knowledge;
 mod limits;

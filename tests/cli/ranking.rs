@@ -1,5 +1,6 @@
 //! Which line is the root cause. Each case is a file in tests/logs/, whose first line says what is
-//! right: `# VERDICT`, or `# VERDICT ID LINE` with `-` for no id. That line is not given to
+//! right: `# VERDICT`, or `# VERDICT ID LINE` with `-` for no id, and a `?` after the verdict
+//! where the report is in doubt. That line is not given to
 //! slurmdoc, but counts, so that LINE is the line in the file.
 
 use std::fs;
@@ -27,6 +28,10 @@ static CASES: LazyLock<Vec<Case>> = LazyLock::new(|| {
     cases
 });
 
+pub fn logs() -> impl Iterator<Item = (String, String)> {
+    CASES.iter().map(|case| (case.name.clone(), case.log.clone()))
+}
+
 /// The diagnosed logs in which ranks and runs play no part.
 pub fn failures() -> Vec<&'static str> {
     let is_plain = |case: &&Case| !case.name.contains("rank") && !case.name.contains("run-");
@@ -41,8 +46,9 @@ pub fn failures() -> Vec<&'static str> {
 fn answer(env: &TestEnv, log: &str) -> String {
     let report = env.explain(log);
     let (verdict, cause) = (report["verdict"].as_str().unwrap(), &report["cause"]);
+    let verdict = format!("{verdict}{}", if report["in_doubt"] == true { "?" } else { "" });
     if cause.is_null() {
-        return verdict.to_owned();
+        return verdict;
     }
     format!("{verdict} {} {}", cause["id"].as_str().unwrap_or("-"), cause["evidence"][0]["line"])
 }
@@ -112,4 +118,77 @@ fn the_users_own_frame_is_found_in_each_language() {
             place
         );
     }
+}
+
+#[test]
+fn work_is_told_by_its_shape_and_not_by_its_words() {
+    let env = TestEnv::new();
+    for words in ["Wrote sample N", "Finished sample N", "epoch N memory=3GB", "Job N: done", "N"] {
+        let work: String = (0..200).map(|n| words.replace('N', &n.to_string()) + "\n").collect();
+        let log = format!("job.sh: line 4: nvtop: command not found\n{work}");
+        assert_eq!(answer(&env, &log), "clean", "{words}");
+    }
+}
+
+#[test]
+fn an_entrys_examples_change_no_verdict() {
+    let log = "the zorp is low on flanges\nopening the mesh\nclosing the mesh\nwriting timers\n";
+    let answers = ["", "opening the mesh\nclosing the mesh\nwriting timers\n"].map(|rest| {
+        let env = TestEnv::new();
+        let keys = "title: few flanges\nsignatures: ['low on flanges']\nfatal: false";
+        let example = format!("```log\nthe zorp is low on flanges\n{rest}```\n");
+        let entry = format!("---\n{keys}\n---\n## Fix\nAdd some.\n## Examples\n{example}");
+        env.write("home/.config/slurmdoc/kb/local/flanges.md", entry);
+        answer(&env, log)
+    });
+    assert_eq!(answers, ["diagnosed? local/flanges 1"; 2]);
+}
+
+#[test]
+fn an_error_beside_another_logs_work_is_left_in_doubt() {
+    let env = TestEnv::new();
+    env.write("job.out", healthy(40))
+        .write("job.err", "job.sh: line 4: nvtop: command not found\n");
+    let outcome = env.run(&["explain", "job.err"]);
+    let first = "errors were printed, and the log does not show whether the job survived\n";
+    assert!(outcome.status == 0 && outcome.stdout.starts_with(first), "{outcome:?}");
+
+    let rounds: String = (1..=21).map(|n| format!("run {n}\nsize {}\n", 1 << n)).collect();
+    env.write("job.out", rounds);
+    let report = env.explain("job.sh: line 7: ./heat: No such file or directory\n".repeat(21));
+    assert_eq!(report["cause"]["id"], "shell/no-such-file");
+}
+
+#[test]
+fn the_end_of_the_job_beats_an_error_in_a_log_that_holds_no_work() {
+    let env = TestEnv::new();
+    env.write("job.out", healthy(40));
+    let gpu = "torch.OutOfMemoryError: CUDA out of memory. Tried to allocate 2.00 GiB\n";
+    assert_eq!(env.explain([gpu, OOM].concat())["cause"]["id"], "slurm/out-of-memory");
+    let limit =
+        "slurmstepd: error: *** JOB 7 ON n1 CANCELLED AT 2026-03-02T10:00:12 DUE TO TIME LIMIT ***";
+    assert_eq!(env.explain([gpu, limit].concat())["cause"]["id"], "slurm/time-limit");
+}
+
+#[test]
+fn an_exception_is_no_consequence_of_its_own_message() {
+    let log = "Traceback (most recent call last):\n  File \"a.py\", line 9, in <module>\n    run()\n\
+               Exception: not submitted\nsbatch: error: invalid partition specified: gpus\n";
+    let report = TestEnv::new().explain(log);
+    assert_eq!(report["cause"]["id"], "slurm/invalid-partition");
+    assert_eq!(report["consequences"], serde_json::json!([]));
+}
+
+#[test]
+fn debug_gives_every_candidate_its_reason() {
+    let env = TestEnv::new();
+    env.write("job.err", fs::read(repo("examples/logs/48213.err")).unwrap());
+    let outcome = env.run(&["explain", "--debug", "job.err"]);
+    assert_eq!(outcome.stdout, env.run(&["explain", "job.err"]).stdout);
+    insta::assert_snapshot!(outcome.stderr);
+
+    let (_, log) = logs().find(|(name, _)| name == "worked-example.log").unwrap();
+    insta::assert_snapshot!(
+        env.write("job.err", log).run(&["explain", "--debug", "job.err"]).stderr
+    );
 }

@@ -19,8 +19,8 @@ pub fn add(job: &mut Job, record: &Record) {
     let sampled = record.steps.iter().filter_map(|step| step.sampled_cpu_time);
     let sampled = sampled.reduce(u64::saturating_add);
     job.cpu_time = record.cpu_time.max(sampled).filter(|_| record.has_ended());
-    // The time of processes that were killed can be lost, even from the samples. Those then show
-    // no memory either, so only a step that was last seen with its processes counts.
+    // The time of processes that were killed can be lost, even from the samples. A sample of zero
+    // is then no measurement.
     let was_seen_alive = |step: &Record| step.sampled_cpu_time > Some(0);
     job.idle = record.is("TIMEOUT")
         && record.steps.iter().any(was_seen_alive)
