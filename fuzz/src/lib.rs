@@ -3,13 +3,20 @@
 #[path = "../../src"]
 #[allow(dead_code, unused_imports)]
 mod product {
-    pub mod diagnose;
+    pub mod cause;
     pub mod explain;
     pub mod facts;
+    pub mod fit;
+    pub mod gather;
     pub mod input;
+    pub mod lint;
     pub mod log;
+    pub mod probe;
+    pub mod process;
+    pub mod remedy;
     pub mod render;
     pub mod report;
+    pub mod run;
     pub mod script;
     pub mod site;
     pub mod slurm;
@@ -22,7 +29,7 @@ use std::{env, fs};
 
 use slurmdoc_index::template::Scope;
 
-use diagnose::check::Checker;
+use lint::Checker;
 use product::*;
 use render::Layout;
 use script::{Invocation, Script, ScriptFile, Submission};
@@ -37,21 +44,16 @@ static SCRATCH: LazyLock<PathBuf> =
 /// Any bytes, through decoding, diagnosis and every form of output.
 pub fn log(bytes: &[u8]) {
     let Ok(log) = log::Digest::of_stream("job.err", bytes, &SITE.catalog) else { return };
-    let facts = facts::Facts::default();
-    show(&diagnose::Case::new(&[log], &facts, &SITE.catalog).diagnose("job.err"));
+    let run = run::Run { logs: vec![log], ..run::Run::default() };
+    let choice = cause::choose(&run, &SITE.catalog);
+    show(&remedy::report(&run, &choice, remedy::Detail::default(), &SITE.catalog));
 }
 
 /// A batch script, through every check and `--fix`.
 pub fn script(bytes: &[u8]) {
     let Ok(file) = ScriptFile::from_reader(Path::new("job.sh"), bytes) else { return };
     let cluster = facts::Cluster::default();
-    let checker = Checker {
-        catalog: &SITE.catalog,
-        site: SITE.config.facts(),
-        cluster: &cluster,
-        home: None,
-        probe: &|_, _| {},
-    };
+    let checker = Checker::new(&SITE, &cluster, &|_, _| {});
     let submission = Submission::new(Script::parse("job.sh", file.text), Invocation::default());
     let found = checker.check(&submission);
     found.iter().for_each(|found| assert_inert(&render::text::finding(&found.finding, LAYOUT)));
@@ -66,12 +68,12 @@ pub fn entry(bytes: &[u8]) {
     fs::create_dir_all(&folder).and_then(|()| fs::write(folder.join("a.md"), bytes)).unwrap();
     let site = Site::load(std::slice::from_ref(&SCRATCH));
     let Some(entry) = site.catalog.get("local/a") else { return };
-    slurmdoc_index::validate(entry);
-    let filled = diagnose::fill_in(entry, &Scope::default(), &site.catalog);
+    slurmdoc_index::validate(entry, &site.catalog);
+    let filled = remedy::in_full(entry, &Scope::default(), &site.catalog);
     assert_inert(&render::entries::page(entry, &filled, LAYOUT));
     render::mkdocs::entry(entry, &filled, &site.catalog);
     for example in entry.examples.iter().take(2) {
-        show(&explain::Explainer { site: &site, threads: None }.text("example", &example.text));
+        show(&explain::text(&site, "example", &example.text));
     }
 }
 
@@ -79,7 +81,7 @@ pub fn entry(bytes: &[u8]) {
 pub fn slurm(bytes: &[u8]) {
     let Some(reply) = bytes.strip_prefix(b"$") else {
         let text = String::from_utf8_lossy(bytes);
-        return show(&explain::Explainer { site: &SITE, threads: None }.text("paste", &text));
+        return show(&explain::text(&SITE, "paste", &text));
     };
     fs::write(SCRATCH.join("reply"), reply).unwrap();
     let (slurm, id) = (slurm::Slurm::default(), slurm::JobId::parse("7").unwrap());
@@ -87,11 +89,11 @@ pub fn slurm(bytes: &[u8]) {
     let accounted = slurm.accounted(std::slice::from_ref(&id)).unwrap();
     for record in slurm::join(accounted, slurm.controlled(&id).unwrap()) {
         slurm::pattern::expand(record.name.as_deref().unwrap_or_default(), &record, true);
-        diagnose::fit::fit(&record.request, &cluster);
-        let mut job = diagnose::job::describe(&record, None);
-        diagnose::job::advise(&mut job, &record, Some(&record.request), &cluster);
+        fit::fit(&record.request, &cluster);
+        let mut job = gather::job_facts::describe(&record, None);
+        gather::job_facts::advise(&mut job, &record, Some(&record.request), &cluster);
     }
-    render::limits::text(&diagnose::offer::offer(&cluster), LAYOUT);
+    render::limits::text(&fit::allowance(&cluster), LAYOUT);
     slurm.outline(&id).unwrap();
     slurm.queue("root").unwrap();
 }

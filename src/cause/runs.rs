@@ -114,5 +114,9 @@ fn is_one_script(log: &Digest, repeats: &[usize]) -> bool {
 
 /// A line in brackets is all prefix, and has no text.
 fn wording(line: &Line) -> &str {
-    if line.text.is_empty() { line.whole() } else { &line.text }
+    if line.text.is_empty() && signs::words(line.whole()).count() > 1 {
+        line.whole()
+    } else {
+        &line.text
+    }
 }

@@ -1,7 +1,7 @@
 //! Slurm's own output inside a log or a paste.
 
 use crate::facts::Row;
-use crate::log::Digest;
+use crate::log::{Digest, Line};
 use crate::slurm::paste::{self, Paste};
 use crate::slurm::{Outline, Record};
 
@@ -17,18 +17,29 @@ pub(super) fn pending_reason(logs: &[Digest]) -> Option<Record> {
     paste::pending_for(&line.text, row)
 }
 
+/// What looks like a prefix may be a table's first column, so the whole lines are tried first.
+fn read(log: &Digest) -> Paste {
+    let readings: [fn(&Line) -> &str; 2] = [Line::whole, |line| &line.text];
+    let has_start =
+        |text: &fn(&Line) -> &str| log.lines.iter().any(|it| paste::may_start(text(it)));
+    let read = |text: fn(&Line) -> &str| {
+        paste::read(log.lines.iter().map(|it| (it.number, text(it))), &log.name)
+    };
+    let found = readings.into_iter().filter(has_start).map(read).find(|it| !it.jobs.is_empty());
+    found.unwrap_or_else(|| Paste { other_lines: log.lines.len(), ..Paste::default() })
+}
+
 /// The jobs that the logs describe, the worst first, one for each way of faring. Their lines are
 /// blanked, since a row that says FAILED is no error message.
 pub(super) fn take_records(logs: &mut [Digest]) -> Vec<Record> {
     let mut records = Vec::new();
     let mut other_lines = 0;
     for log in logs.iter_mut() {
-        let lines = || log.lines.iter().map(|line| (line.number, line.whole()));
-        let found = match lines().any(|(_, line)| paste::may_start(line)) {
-            true => paste::read(lines(), &log.name),
-            false => Paste { other_lines: log.lines.len(), ..Paste::default() },
-        };
-        other_lines += found.other_lines;
+        let found = read(log);
+        // Someone who pastes a whole session ends on the answer that they ask about.
+        let is_last =
+            found.jobs.len() == 1 && found.lines.last() == log.lines.last().map(|it| &it.number);
+        other_lines += if is_last && found.jobs[0].is("PENDING") { 0 } else { found.other_lines };
         if !found.jobs.is_empty() {
             log.blank(|line| found.lines.binary_search(&line.number).is_ok());
         }

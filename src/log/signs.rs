@@ -98,9 +98,10 @@ pub fn is_debris(line: &Line) -> bool {
 
 /// Whether `line` goes on with a sentence that `above` broke off at the margin.
 pub fn is_wrapped(above: &Line, line: &Line) -> bool {
-    const NARROWEST_MARGIN: usize = 50;
+    const MARGINS: std::ops::RangeInclusive<usize> = 60..=80;
     line.number == above.number + 1
-        && above.text.len() >= NARROWEST_MARGIN
+        && MARGINS.contains(&above.text.len())
+        && !is_signed(above)
         && above.text.ends_with(|c: char| c.is_lowercase() || c == ',')
         && line.text.starts_with(char::is_lowercase)
         && !is_signed(line)

@@ -59,7 +59,8 @@ impl Site {
         let mut bash = self.0.program("/bin/bash");
         bash.env("PATH", "/usr/bin:/bin");
         let binary = self.0.binary.try_clone().unwrap();
-        let code = format!("{{ {login}; }} 2>/dev/null\nslurmdoc() {{ /proc/self/fd/0 \"$@\"; }}\n{code}");
+        let code =
+            format!("{{ {login}; }} 2>/dev/null\nslurmdoc() {{ /proc/self/fd/0 \"$@\"; }}\n{code}");
         Outcome::of(bash.stdin(binary).args(["-c", &code]))
     }
 
@@ -192,7 +193,10 @@ fn lmods_cache_tells_what_a_modulefile_computes() {
     let site = Site::new();
     let computed = "prepend_path('MODULEPATH', (root:gsub('apps/gcc/13', 'gcc13')))";
     site.module("Core", "gcc/13", computed).supply("gcc13", "bwa/0.7", "bwa");
-    site.0.write("~/.lmodrc.lua", format!("scDescriptT = {{{{dir = {:?}}}}}", site.0.path("~/cache")));
+    site.0.write(
+        "~/.lmodrc.lua",
+        format!("scDescriptT = {{{{dir = {:?}}}}}", site.0.path("~/cache")),
+    );
     site.in_shell(&format!("mkdir ~/cache; {LMOD}/libexec/spider -o spiderT $MODULEPATH >~/spiderT.lua; mv ~/spiderT.lua ~/cache"));
     site.assert_repaired("bwa", "ran bwa/0.7");
 }
