@@ -2,7 +2,7 @@
 
 use slurmdoc_index::{Entry, Kind};
 
-use super::candidate::{Candidate, Force, Role};
+use super::candidate::{Candidate, Force, Role, Survival};
 use super::reason::Reason;
 use super::timeline::{Timeline, Work};
 
@@ -32,8 +32,10 @@ fn trace_back(failure: usize, timeline: &Timeline, candidates: &mut [Candidate])
         let (cause_id, effect_id) = (candidates[cause].id(), candidates[effect].id());
         candidates[effect].reasons.push(Reason::ExplainedBy(cause_id));
         candidates[cause].reasons.push(Reason::Explains(effect_id));
-        // The job ended on what this led to.
-        candidates[cause].survival = candidates[effect].survival;
+        // Whether the job failed is as certain as the last link of the chain.
+        if [cause, effect].iter().any(|&link| candidates[link].survival == Survival::Unknown) {
+            candidates[cause].survival = candidates[effect].survival;
+        }
         chain.push(cause);
         effect = cause;
     }

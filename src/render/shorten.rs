@@ -17,7 +17,9 @@ pub(super) fn in_view(line: &str, highlight: Range<usize>, room: usize) -> (Stri
     let [before, marked, after] = parts;
     let marked = clip_middle(&marked, room - (columns(&before) + columns(&after)).min(room / 8));
     let left = room - columns(&marked);
-    let before = clip_start(&before, left - columns(&after).min(left / 2));
+    // A short rest is usually the name; a long one is advice.
+    let rest = if columns(&after) <= left - left / 4 { columns(&after) } else { left.min(1) };
+    let before = clip_start(&before, left - rest);
     let after = clip(&after, left.saturating_sub(columns(&before)));
     (format!("{before}{marked}{after}"), before.len()..before.len() + marked.len())
 }
