@@ -83,7 +83,7 @@ pub fn job_in_bulk(
     skip: impl FnMut(anyhow::Error),
 ) -> Option<Report> {
     let explainer = Explainer::in_bulk(site);
-    let job = history::worth_explaining(record, skip)?;
+    let job = history::worth_explaining(record, &site.catalog, skip)?;
     let report = jobs::reports(&explainer, &job, None).into_iter().next()?;
     Some(Report { source: report.job.as_ref()?.id.clone(), ..report })
 }

@@ -91,12 +91,14 @@ impl<'a> Gatherer<'a> {
 
     /// The job whose log this very file is. The error says why Slurm, though present, cannot tell.
     pub fn owner_of(&self, path: &Path, logs: &[Digest]) -> Result<Option<JobRecords>, String> {
-        let owner = |slurm| log_owner::find(slurm, path, logs, self.script.as_deref());
+        let owner =
+            |slurm| log_owner::find(slurm, path, logs, self.script.as_deref(), &self.site.catalog);
         self.slurm.as_ref().map_or(Ok(None), owner)
     }
 
     pub fn script_of(&self, job: &JobRecords) -> Option<Rc<JobScript>> {
-        job_script::of_job(self.slurm.as_ref(), job, self.script.as_deref()).map(Rc::new)
+        job_script::of_job(self.slurm.as_ref(), job, self.script.as_deref(), &self.site.catalog)
+            .map(Rc::new)
     }
 
     /// From Slurm, else from site.toml.

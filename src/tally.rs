@@ -5,7 +5,7 @@ mod unusual;
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use slurmdoc_index::Level;
+use slurmdoc_index::{Catalog, Level};
 
 pub use summary::{Loss, Summary};
 
@@ -82,6 +82,16 @@ impl Tally {
         other.unrecognised.into_values().for_each(|group| self.add_unrecognised(group));
         other.nodes.into_values().for_each(|node| self.add_node(node));
         self.add_reasons(other.unreadable, other.unreadable_reasons);
+    }
+
+    /// Counts under today's id and title what an earlier release counted under an alias.
+    pub fn follow_aliases(&mut self, catalog: &Catalog) {
+        for mut cause in std::mem::take(&mut self.causes).into_values() {
+            if let Some(entry) = catalog.get(&cause.id).filter(|entry| entry.id != cause.id) {
+                (cause.id, cause.title) = (entry.id.clone(), entry.title.clone());
+            }
+            self.add_cause(cause);
+        }
     }
 
     fn add_cause(&mut self, cause: Cause) {

@@ -8,15 +8,19 @@ use crate::entry::links_to;
 use crate::pack::Pack;
 use crate::search::Library;
 use crate::table::Words;
+use crate::template::INCLUDE;
 use crate::{Branch, Entry, Kind, Loaded, Note, Signature, Variant};
 
 /// Stops snippets that include each other.
 const MAX_NESTING: usize = 3;
+/// No more snippets are put into a template of this size.
+const MAX_TEXT_BYTES: usize = 1 << 18;
 
 pub struct Catalog {
     /// The built-in pack, then the site's if there is one.
     pub(crate) packs: Vec<Pack>,
     hidden: Vec<Vec<bool>>,
+    managers: Vec<EntryKey>,
     pub(crate) notes: Vec<Note>,
     /// Each `disable` link with its file and line, and the site entries that they removed.
     pub(crate) disabled: Vec<(String, String, usize)>,
@@ -49,14 +53,24 @@ impl Overlay {
     /// Adds a layer that wins over those before it. `disable`, from `file`, holds ids or `topic/*`,
     /// each with its line.
     pub fn push(&mut self, layer: Loaded, disable: &[(String, usize)], file: &str) {
-        let entries = layer
-            .entries
-            .into_iter()
-            .map(|entry| (entry.id.clone(), Entry { from_site: true, ..entry }));
-        self.entries.extend(entries);
-        let removed =
-            self.entries.extract_if(.., |id, _| disable.iter().any(|(link, _)| links_to(link, id)));
-        self.removed.extend(removed.map(|(id, _)| id));
+        let layer_ids: BTreeSet<String> = layer.entries.iter().map(|it| it.id.clone()).collect();
+        let below = std::mem::take(&mut self.entries);
+        let own = layer.entries.into_iter().map(|entry| Entry { from_site: true, ..entry });
+        self.entries.extend(own.map(|entry| (entry.id.clone(), entry)));
+        for (id, original) in below {
+            let mut names = std::iter::once(&id).chain(&original.aliases);
+            let replaced_as = names.find(|name| layer_ids.contains(*name));
+            match replaced_as.and_then(|name| self.entries.get_mut(name)) {
+                Some(entry) => entry.stand_in_for(&original, &layer_ids),
+                None => drop(self.entries.insert(id, original)),
+            }
+        }
+        let is_disabled = |id: &String, entry: &mut Entry| {
+            disable.iter().any(|(link, _)| links_to(link, id) || entry.aliases.contains(link))
+        };
+        for (id, entry) in self.entries.extract_if(.., is_disabled) {
+            self.removed.extend(entry.aliases.into_iter().chain([id]));
+        }
         self.notes.extend(layer.notes);
         self.disabled
             .extend(disable.iter().map(|(link, line)| (link.clone(), file.to_owned(), *line)));
@@ -65,11 +79,14 @@ impl Overlay {
 
 impl Catalog {
     /// `built_in` comes from [`crate::pack_built_in`].
-    pub fn new(built_in: &'static [u8], overlay: Overlay) -> Catalog {
+    pub fn new(built_in: &'static [u8], mut overlay: Overlay) -> Catalog {
         let built_in = Pack::read(built_in);
         let mut hidden = vec![vec![false; built_in.len()], vec![false; overlay.entries.len()]];
-        for at in overlay.entries.keys().filter_map(|id| built_in.position(id)) {
+        let site_ids: BTreeSet<String> = overlay.entries.keys().cloned().collect();
+        for entry in overlay.entries.values_mut() {
+            let Some(at) = built_in.position(&entry.id) else { continue };
             hidden[0][at] = true;
+            entry.stand_in_for(built_in.entry(at), &site_ids);
         }
         for (link, ..) in &overlay.disabled {
             (0..built_in.len()).for_each(|at| hidden[0][at] |= links_to(link, built_in.id(at)));
@@ -79,12 +96,16 @@ impl Catalog {
         if !overlay.entries.is_empty() {
             packs.push(Pack::from_entries(overlay.entries.into_values().collect()));
         }
-        for (pack, hidden) in packs.iter().zip(&mut hidden) {
-            pack.snippets.iter().for_each(|at| hidden[at] = true);
+        let mut managers = Vec::new();
+        for (pack, (own, hidden)) in packs.iter().zip(&mut hidden).enumerate().rev() {
+            let active = own.managers.iter().filter(|&at| !hidden[at]);
+            managers.extend(active.map(|at| EntryKey { pack, at }));
+            own.snippets.iter().chain(own.managers.iter()).for_each(|at| hidden[at] = true);
         }
         Catalog {
             packs,
             hidden,
+            managers,
             notes: overlay.notes,
             disabled: overlay.disabled,
             removed: overlay.removed,
@@ -158,15 +179,24 @@ impl Catalog {
 
     /// `template` with the snippet's text in place of each `{% include "ID" %}`.
     pub fn with_snippets<'a>(&self, template: &'a str) -> Cow<'a, str> {
-        let Some((before, rest)) = template.split_once("{% include \"") else {
-            return Cow::Borrowed(template);
-        };
-        match rest.split_once("\" %}").and_then(|(id, after)| Some((self.snippet(id)?, after))) {
-            Some((snippet, after)) => {
-                Cow::Owned([before, &snippet.fix, &self.with_snippets(after)].concat())
+        self.with_nested_snippets(template, MAX_NESTING)
+    }
+
+    fn with_nested_snippets<'a>(&self, template: &'a str, depth: usize) -> Cow<'a, str> {
+        let mut pieces = template.split(INCLUDE);
+        let mut text = Cow::Borrowed(pieces.next().unwrap_or_default());
+        for piece in pieces {
+            let named =
+                piece.split_once("\" %}").filter(|_| depth > 0 && text.len() < MAX_TEXT_BYTES);
+            match named.and_then(|(id, after)| Some((self.snippet(id)?, after))) {
+                Some((snippet, after)) => {
+                    text.to_mut()
+                        .extend([&self.with_nested_snippets(&snippet.fix, depth - 1), after]);
+                }
+                None => text.to_mut().extend([INCLUDE, piece]),
             }
-            None => Cow::Borrowed(template),
         }
+        text
     }
 
     /// Every id, sorted.
@@ -195,6 +225,11 @@ impl Catalog {
     /// The entries, checks aside, that facts alone can fire.
     pub fn fired_by_facts(&self) -> impl Iterator<Item = &Entry> {
         self.listed(|pack| pack.on_facts).map(|key| self.entry(key))
+    }
+
+    /// A site's come first.
+    pub fn managers(&self) -> impl Iterator<Item = &Entry> {
+        self.managers.iter().map(|&key| self.entry(key))
     }
 
     pub fn checks(&self) -> impl Iterator<Item = &Entry> {

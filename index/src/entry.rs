@@ -1,6 +1,6 @@
 //! One piece of knowledge. docs/entry-format.md describes each field.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
@@ -42,6 +42,11 @@ pub struct Entry {
     /// The list over which a check is tried, one of [`EACH`].
     pub each: Option<String>,
     pub rewrite: Vec<(String, Expression)>,
+    /// Of a manager: text in the scripts that it submits, the messages in which it names a failed
+    /// step's job or logs, and the logs in a step's folder.
+    pub marks: Vec<String>,
+    pub children: Vec<Signature>,
+    pub folder_logs: Vec<String>,
     pub keywords: Vec<String>,
     pub reproduced: Option<String>,
     pub sources: Vec<String>,
@@ -68,6 +73,8 @@ pub enum Kind {
     Guide,
     /// Text and variants that other entries include.
     Snippet,
+    /// How to recognise a workflow manager's jobs, and find those of its steps.
+    Manager,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -141,6 +148,16 @@ impl Entry {
         }
     }
 
+    /// Takes the place of `original` in other entries' links. It takes none of the ids in
+    /// `taken`, since a site may replace each of two entries that were merged later.
+    pub(crate) fn stand_in_for(&mut self, original: &Entry, taken: &BTreeSet<String>) {
+        if !self.lines.contains_key("tags") {
+            self.tags.clone_from(&original.tags);
+        }
+        let names = original.aliases.iter().chain([&original.id]);
+        self.aliases.extend(names.filter(|name| !taken.contains(*name)).cloned());
+    }
+
     /// Whether `other` may follow from it, at least where the job did no work between them.
     pub fn explains(&self, other: &Entry) -> bool {
         let mut links = self.explains.iter().chain(&self.explains_nearby);
@@ -176,6 +193,11 @@ pub(crate) fn links_to(link: &str, id: &str) -> bool {
 }
 
 impl Kind {
+    /// Whether the body is free Markdown, with no sections and no templates.
+    pub(crate) fn is_free_text(self) -> bool {
+        matches!(self, Kind::Guide | Kind::Manager)
+    }
+
     pub fn name(self) -> &'static str {
         match self {
             Kind::Cause => "cause",
@@ -185,6 +207,7 @@ impl Kind {
             Kind::Check => "check",
             Kind::Guide => "guide",
             Kind::Snippet => "snippet",
+            Kind::Manager => "manager",
         }
     }
 }

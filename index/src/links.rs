@@ -39,12 +39,20 @@ pub fn check_links(entry: &Entry, catalog: &Catalog) -> Vec<Problem> {
             problems.push(Problem::at_key(entry, "aliases", reason));
         }
     }
+    let mut included = Vec::new();
+    let mut templates: Vec<&String> = entry.sections().map(|(_, text)| text).into();
     for branch in &entry.branches {
-        if let Branch::Include(id) = branch
-            && catalog.snippet(id).is_none()
-        {
-            problems.push(Problem::at_key(entry, "fix", format!("there is no snippet `{id}`")));
+        match branch {
+            Branch::Include(id) => included.push(id.as_str()),
+            Branch::Variant(variant) => templates.extend(variant.templates()),
         }
+    }
+    let templates = templates.into_iter().filter(|_| !entry.kind.is_free_text());
+    let tags = templates.flat_map(|text| text.split(template::INCLUDE).skip(1));
+    included.extend(tags.filter_map(|rest| rest.split('"').next()));
+    for id in included.into_iter().filter(|id| catalog.snippet(id).is_none()) {
+        let hint = suggestion(id, catalog.snippets().map(|snippet| &*snippet.id));
+        problems.push(Problem::at_key(entry, "fix", format!("there is no snippet `{id}`{hint}")));
     }
     problems
 }

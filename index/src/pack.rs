@@ -19,6 +19,7 @@ pub(crate) struct Pack {
     pub checks: Words,
     pub on_uncaught: Words,
     pub snippets: Words,
+    pub managers: Words,
     /// Sorted, each with the entry that it stands for.
     aliases: Table,
     aliased: Words,
@@ -89,6 +90,7 @@ fn write(
         those(|entry| entry.kind == Kind::Snippet),
         Table::write(&aliases.iter().map(|(alias, _)| alias).collect::<Vec<_>>()),
         Words::write(aliases.iter().map(|&(_, at)| at)),
+        those(|entry| entry.kind == Kind::Manager),
     ])
 }
 
@@ -110,6 +112,7 @@ impl Pack {
             snippets: Words::read(parts.get(9)),
             aliases: Table::read(parts.get(10)),
             aliased: Words::read(parts.get(11)),
+            managers: Words::read(parts.get(12)),
         }
     }
 

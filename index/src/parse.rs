@@ -5,7 +5,7 @@ mod front;
 mod values;
 mod variants;
 
-use crate::{Entry, Kind, Problem, template};
+use crate::{Entry, Problem, template};
 
 /// Reads one entry. Its templates are not run: see [`crate::validate`].
 pub fn parse_entry(id: &str, path: &str, text: &str) -> Result<Entry, Problem> {
@@ -18,13 +18,13 @@ pub fn parse_entry(id: &str, path: &str, text: &str) -> Result<Entry, Problem> {
     let mut entry = Entry { id: id.to_owned(), path: path.to_owned(), ..Entry::default() };
     front::read(&mut entry, &text[front.clone()], line_at(&text, front.start))?;
     body::read(&mut entry, &text[body_start..], line_at(&text, body_start))?;
-    if entry.kind != Kind::Guide && entry.fix.is_empty() {
+    if !entry.kind.is_free_text() && entry.fix.is_empty() {
         let reason = "the entry needs a `## Fix` section that says what to do";
         return Err(Problem::new(path, line_at(&text, body_start), reason));
     }
     variants::read(&mut entry)?;
     for (key, text) in entry.sections() {
-        if entry.kind != Kind::Guide {
+        if !entry.kind.is_free_text() {
             template::compile(text).map_err(|fault| fault.in_section(&entry, key))?;
         }
     }

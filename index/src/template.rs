@@ -25,6 +25,8 @@ pub const FACT_NAMES: &[&str] =
     &["job", "script", "request", "partition", "site", "frame", "script_line", "log", "gpu"];
 /// Stands in a dotted name for the items of a list.
 pub const ANY_ITEM: &str = "0";
+/// What stands before the id of a snippet.
+pub(crate) const INCLUDE: &str = "{% include \"";
 const FUNCTION_NAMES: &[&str] = &["range", "dict", "namespace"];
 /// Stops a template that would run away; real ones use a few hundred.
 const FUEL: u64 = 100_000;
@@ -179,7 +181,7 @@ pub fn fill(template: &str, scope: &Scope, language: Language) -> Result<Filled,
 pub(crate) fn compile(template: &str) -> Result<(), Fault> {
     if has_tags(template) {
         // What is included is known only once every entry is loaded.
-        let alone = without_comments(template).replace("{% include \"", "{% set _ = \"");
+        let alone = without_comments(template).replace(INCLUDE, "{% set _ = \"");
         ENVIRONMENT.template_from_str(&guards::in_template(&alone)?)?;
     }
     Ok(())
@@ -195,8 +197,9 @@ pub fn names(template: &str) -> Vec<String> {
     let mut names = undeclared(&source);
     for (at, opening) in source.match_indices(" for ") {
         let (before, rest) = source.split_at(at + opening.len());
-        let words: Vec<&str> = rest.split_whitespace().take(4).collect();
-        let [item, "in", list, "%}" | "-%}" | "if"] = words[..] else { continue };
+        let tag = rest.split("%}").next().unwrap_or_default().trim_end_matches('-');
+        let words: Vec<&str> = tag.split_whitespace().collect();
+        let ([item, "in", list] | [item, "in", list, "if", ..]) = words[..] else { continue };
         // Once the loop declares another name, the uses of this one show up as undeclared.
         let uses = undeclared(&format!("{before}_{rest}"));
         let fields = uses.iter().filter_map(|name| name.strip_prefix(item)?.strip_prefix('.'));

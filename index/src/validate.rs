@@ -4,11 +4,11 @@ use std::collections::BTreeSet;
 
 use crate::problem::suggestion;
 use crate::template::{self, FACT_NAMES, Scope};
-use crate::{Branch, Catalog, Entry, Kind, Problem, ScriptEdit};
+use crate::{Branch, Catalog, Entry, Problem, ScriptEdit};
 
 pub fn validate(entry: &Entry, catalog: &Catalog) -> Vec<Problem> {
     let mut problems = Vec::new();
-    if entry.kind == Kind::Guide {
+    if entry.kind.is_free_text() {
         return problems;
     }
     for signature in entry.signatures.iter().chain(&entry.context).chain(&entry.unless) {
@@ -57,7 +57,7 @@ pub fn validate(entry: &Entry, catalog: &Catalog) -> Vec<Problem> {
 /// The dotted names that the entry and its snippets read, each with a line of the entry.
 pub fn names_read(entry: &Entry, catalog: &Catalog) -> Vec<(usize, String)> {
     let mut names = Vec::new();
-    if entry.kind == Kind::Guide {
+    if entry.kind.is_free_text() {
         return names;
     }
     let in_template = |text: &str| template::names(&catalog.with_snippets(text));

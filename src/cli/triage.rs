@@ -53,7 +53,7 @@ pub(super) fn run(
         args.since.as_ref().map(|since| period(since, args.until.as_deref())).transpose()?;
     let triage = Triage { site, shard: args.shard, threads: args.threads.map(usize::from) };
     let tally = match &period {
-        _ if args.merge => triage::merge(&args.paths)?,
+        _ if args.merge => triage::merge(&args.paths, &site.catalog)?,
         Some(_) if args.paths.is_empty() && global.no_slurm => {
             bail!("--no-slurm forbids asking accounting; give folders of logs instead")
         }

@@ -17,7 +17,8 @@ const MAX_CHILDREN: usize = 3;
 pub(super) fn job(explainer: &Explainer, job: &JobRecords) -> Vec<Report> {
     let onward = |report, run: &Run| {
         let workdir = run.job().and_then(|job| job.workdir.as_deref());
-        most_telling(explainer, report, &named_in(&run.logs), workdir)
+        let named = named_in(&run.logs, &explainer.gatherer.site.catalog);
+        most_telling(explainer, report, &named, workdir)
     };
     jobs::reports(explainer, job, Some(&onward))
 }
@@ -36,7 +37,7 @@ pub(super) fn log_file(
     let mut reports = match owner {
         Ok(Some(owner)) => job(explainer, &owner),
         _ => {
-            let named = named_in(&logs);
+            let named = named_in(&logs, &explainer.gatherer.site.catalog);
             let mut reports = explainer.logs(&source, logs, Some(path), owner.err());
             let first = reports.remove(0);
             reports.insert(0, most_telling(explainer, first, &named, None));

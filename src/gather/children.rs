@@ -3,9 +3,11 @@
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
+use slurmdoc_index::Catalog;
+
 use super::log_paths;
 use super::lookup::JobRecords;
-use crate::log::{Digest, Line};
+use crate::log::Digest;
 use crate::slurm::JobId;
 
 const MAX_NAMED: usize = 24;
@@ -24,48 +26,41 @@ pub struct Named {
     by: PathBuf,
 }
 
-pub fn named_in(logs: &[Digest]) -> Vec<Named> {
+pub fn named_in(logs: &[Digest], catalog: &Catalog) -> Vec<Named> {
     let mut named: Vec<Named> = Vec::new();
     for log in logs {
-        for at in 0..log.lines.len() {
-            for child in children_on(&log.lines, at) {
-                if named.len() < MAX_NAMED && named.iter().all(|known| known.child != child) {
-                    named.push(Named { child, by: PathBuf::from(&log.name) });
-                }
+        for child in children_in(log, catalog) {
+            if named.len() < MAX_NAMED && named.iter().all(|known| known.child != child) {
+                named.push(Named { child, by: PathBuf::from(&log.name) });
             }
         }
     }
     named
 }
 
-fn children_on(lines: &[Line], at: usize) -> Vec<Child> {
-    let text = &*lines[at].text;
-    let next =
-        |offset: usize| lines.get(at + offset).map(|line| line.text.trim_start_matches("- "));
-    let log = |path: &str| Child::Log(PathBuf::from(path.trim()));
-    let job = |id: &str| JobId::parse(id.split([' ', '\'', ';', ',']).next()?).map(Child::Job);
-    let after = |mark: &str| text.split_once(mark).map(|(_, rest)| rest);
-    if let Some((paths, _)) = text.strip_prefix("log: ").and_then(|it| it.split_once(" (check log"))
-    {
-        // Snakemake: the rule's logs, and with the Slurm executor the job's.
-        paths.split(", ").map(log).collect()
-    } else if let Some(id) =
-        text.strip_prefix("external_jobid: ").or(text.strip_prefix("cluster_jobid: "))
-    {
-        job(id.trim_start_matches("Submitted batch job ")).into_iter().collect()
-    } else if let Some(id) = after("SLURM-job '").filter(|rest| rest.contains("' failed")) {
-        job(id).into_iter().collect()
-    } else if let Some(folder) = next(1).filter(|_| text == "Work dir:") {
-        // Nextflow. Only the second has Slurm's own lines.
-        [".command.err", ".command.log"].map(|name| Child::Log(Path::new(folder).join(name))).into()
-    } else if text.ends_with("at paths:") {
-        // submitit.
-        [1, 2].into_iter().filter_map(next).map(log).collect()
-    } else if let Some(id) = after("Job ").filter(|rest| rest.contains(" (task: ")) {
-        job(id).into_iter().collect()
-    } else {
-        Vec::new()
+/// In the order in which the log names them.
+fn children_in(log: &Digest, catalog: &Catalog) -> Vec<Child> {
+    let text = log.lines.iter().map(|line| &*line.text).collect::<Vec<_>>().join("\n");
+    let mut captures = Vec::new();
+    for manager in catalog.managers() {
+        let found = manager.children.iter().flat_map(|pattern| pattern.find(text.as_bytes()));
+        captures.extend(found.flat_map(|it| it.groups).map(|(name, range)| (range, name, manager)));
     }
+    captures.sort_by_key(|(range, ..)| range.start);
+    let mut children = Vec::new();
+    for (range, name, manager) in captures {
+        let Some(value) = text.get(range).map(str::trim) else { continue };
+        match &*name {
+            "job" => children.extend(JobId::parse(value).map(Child::Job)),
+            "folder" => children
+                .extend(manager.folder_logs.iter().map(|it| Child::Log(Path::new(value).join(it)))),
+            _ if name.starts_with("log") => {
+                children.extend(value.split(", ").map(|path| Child::Log(path.trim().into())));
+            }
+            _ => {}
+        }
+    }
+    children
 }
 
 /// A log from elsewhere can name anything, so a child must be its owner's, and of its time.

@@ -6,6 +6,7 @@ use std::path::Path;
 use std::rc::Rc;
 
 use anyhow::Error;
+use slurmdoc_index::Catalog;
 
 use super::log_paths::{self, numbers};
 use super::logs::unreadable;
@@ -18,14 +19,18 @@ use crate::slurm::Record;
 const SLACK_SECONDS: i64 = 2;
 
 /// `None` if the job went well, was refused, or was cancelled by its owner.
-pub fn worth_explaining(record: &Record, mut skip: impl FnMut(Error)) -> Option<JobRecords> {
+pub fn worth_explaining(
+    record: &Record,
+    catalog: &Catalog,
+    mut skip: impl FnMut(Error),
+) -> Option<JobRecords> {
     let facts = job_facts::describe(record, None);
     if facts.cancelled_by_owner || facts.refused || (record.is("COMPLETED") && facts.step.is_none())
     {
         return None;
     }
     let job = JobRecords::of(record.clone());
-    let script = job_script::of_job(None, &job, None).map(Rc::new);
+    let script = job_script::of_job(None, &job, None, catalog).map(Rc::new);
     let located = log_paths::locate(None, &Task { record, script: script.as_ref(), job: &job });
     if let Some(log) = located.log.as_ref().filter(|log| log.state == "unreadable") {
         skip(unreadable(&log.path, &ErrorKind::PermissionDenied.into()));

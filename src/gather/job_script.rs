@@ -5,20 +5,14 @@ use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
+use slurmdoc_index::Catalog;
+
 use super::lookup::JobRecords;
 use super::{files, job_facts, log_paths};
 use crate::input;
 use crate::run::JobScript;
 use crate::script::{Invocation, Script, ScriptFile, Submission, disagreements};
 use crate::slurm::{Record, Slurm};
-
-/// What each workflow manager writes into the scripts that it submits.
-const MANAGERS: [(&str, &str); 4] = [
-    ("snakemake", "--target-jobs"),
-    ("snakemake", "# properties = {"),
-    ("nextflow", "nxf_main"),
-    ("submitit", "submitit.core._submit"),
-];
 
 /// Whether the file is a script, and not a log, which may also begin with a copy of its script.
 pub fn is_batch_script(path: &Path) -> bool {
@@ -37,6 +31,7 @@ pub(super) fn of_job(
     slurm: Option<&Slurm>,
     job: &JobRecords,
     named: Option<&Path>,
+    catalog: &Catalog,
 ) -> Option<JobScript> {
     let record = job.records.iter().max_by_key(|record| record.from_controller)?;
     let line = record.submit_line.as_deref().unwrap_or_default();
@@ -61,7 +56,8 @@ pub(super) fn of_job(
     let on_disk = file.as_ref().ok().map(|file| file.text.clone());
     let stored = slurm.and_then(|slurm| slurm.submitted_script(record));
     let text = stored.clone().or(on_disk.clone()).or(is_sbatch.map(|_| String::new()))?;
-    let manager = MANAGERS.iter().find(|(_, mark)| text.contains(mark) || line.contains(mark));
+    let is_marked = |mark: &String| text.contains(mark) || line.contains(mark);
+    let manager = catalog.managers().find(|it| it.marks.iter().any(is_marked)).map(|it| &it.title);
 
     let name = path.map_or("script".into(), |path| path.display().to_string());
     let submission =
@@ -76,13 +72,13 @@ pub(super) fn of_job(
     Some(JobScript {
         current: now.filter(|_| manager.is_none()).map(current),
         file: match manager {
-            Some((name, _)) => Err(format!("{name} writes the job's script anew for each run")),
+            Some(name) => Err(format!("{name} writes the job's script anew for each run")),
             None => file.map(Rc::new),
         },
         submission: submission(&text, invocation.clone()),
         is_slurms_copy: stored.is_some(),
         was_named: named.is_some(),
-        manager: manager.map(|(name, _)| (*name).to_owned()),
+        manager: manager.cloned(),
         words,
     })
 }

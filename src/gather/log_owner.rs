@@ -4,6 +4,8 @@ use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 use std::rc::Rc;
 
+use slurmdoc_index::Catalog;
+
 use super::job_script;
 use super::log_paths::{self, numbers};
 use super::lookup::{JobRecords, look_up};
@@ -17,6 +19,7 @@ pub(super) fn find(
     path: &Path,
     logs: &[Digest],
     script: Option<&Path>,
+    catalog: &Catalog,
 ) -> Result<Option<JobRecords>, String> {
     let identity = |path: &Path| path.metadata().ok().map(|it| (it.dev(), it.ino()));
     for id in candidates(path, logs) {
@@ -28,7 +31,7 @@ pub(super) fn find(
                 Some(trouble) => return Err(trouble.to_string()),
             },
         };
-        let script = job_script::of_job(Some(slurm), &job, script).map(Rc::new);
+        let script = job_script::of_job(Some(slurm), &job, script, catalog).map(Rc::new);
         let has_written = job.records.iter().any(|record| {
             let task = Task { record, script: script.as_ref(), job: &job };
             let located = log_paths::locate(Some(slurm), &task);

@@ -6,6 +6,7 @@ use std::str::FromStr;
 use std::{fmt, fs};
 
 use anyhow::{Context, Result, anyhow, bail};
+use slurmdoc_index::Catalog;
 
 use crate::tally::{Summary, Tally};
 
@@ -45,7 +46,7 @@ impl fmt::Display for Shard {
 }
 
 /// Adds up results in JSON. A folder stands for its `.json` files. Shards must be complete.
-pub fn merge(paths: &[PathBuf]) -> Result<Tally> {
+pub fn merge(paths: &[PathBuf], catalog: &Catalog) -> Result<Tally> {
     let mut total = Tally::default();
     let mut whole = None;
     let mut seen: BTreeMap<u64, BTreeMap<u64, PathBuf>> = BTreeMap::new();
@@ -85,6 +86,7 @@ pub fn merge(paths: &[PathBuf]) -> Result<Tally> {
             );
         }
     }
+    total.follow_aliases(catalog);
     Ok(total)
 }
 

@@ -60,6 +60,8 @@ fn every_released_id_still_names_an_entry() {
         .filter_map(|entry| entry["id"].as_str())
         .collect();
     let released = std::fs::read_to_string(repo("tests/frozen/ids-1.txt")).unwrap();
-    let lost: Vec<&str> = released.lines().filter(|id| !ids.contains(id)).collect();
+    let is_alias = |id| TestEnv::new().run(&["show", id]).status == 0;
+    let lost: Vec<&str> =
+        released.lines().filter(|id| !ids.contains(id) && !is_alias(*id)).collect();
     assert!(released.lines().count() > 600 && lost.is_empty(), "{lost:?}");
 }

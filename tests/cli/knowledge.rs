@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use slurmdoc_index::{Entry, Kind, load_folder};
+use slurmdoc_index::{Branch, Entry, Kind, load_folder};
 
 use crate::env::{TestEnv, repo};
 
@@ -43,6 +43,20 @@ fn titles_are_short_and_have_no_full_stop_or_opening_capital() {
 fn every_message_was_read_at_a_source_or_caused() {
     assert_none(|entry| {
         is_about_a_message(entry) && entry.sources.is_empty() && entry.reproduced.is_none()
+    });
+}
+
+/// A text with many cases reads better as variants.
+#[test]
+fn no_template_has_become_a_program() {
+    assert_none(|entry| {
+        let tags = |text: &String| text.matches("{%").count();
+        let in_variants = entry.branches.iter().map(|branch| match branch {
+            Branch::Variant(variant) => variant.templates().map(tags).sum(),
+            Branch::Include(_) => 0,
+        });
+        let in_sections = entry.sections().map(|(_, text)| tags(text));
+        entry.kind != Kind::Guide && in_variants.chain(in_sections).any(|count| count >= 10)
     });
 }
 

@@ -2,6 +2,7 @@
 
 mod authoring;
 mod examples;
+mod format;
 
 use std::fs;
 use std::os::unix::fs::PermissionsExt;

@@ -4,7 +4,7 @@ use pulldown_cmark::{CodeBlockKind, Event, HeadingLevel, Parser, Tag, TagEnd};
 
 use super::line_at;
 use crate::problem::suggestion;
-use crate::{Entry, Example, Kind, Problem};
+use crate::{Entry, Example, Problem};
 
 const SECTIONS: [&str; 3] = ["cause", "fix", "examples"];
 const EXAMPLE_FORMS: [&str; 3] = ["log", "facts", "script"];
@@ -16,7 +16,7 @@ struct Heading {
 }
 
 pub(super) fn read(entry: &mut Entry, body: &str, first_line: usize) -> Result<(), Problem> {
-    if entry.kind == Kind::Guide {
+    if entry.kind.is_free_text() {
         entry.cause = body.trim().to_owned();
         entry.lines.insert("cause".to_owned(), first_line);
         return Ok(());

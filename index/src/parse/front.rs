@@ -30,9 +30,20 @@ const KEYS: &[&str] = &[
     "edit",
     "each",
     "rewrite",
+    "marks",
+    "children",
+    "folder_logs",
     "keywords",
     "reproduced",
     "sources",
+];
+
+const KEYS_OF_ONE_KIND: [(&str, Kind); 5] = [
+    ("each", Kind::Check),
+    ("rewrite", Kind::Check),
+    ("marks", Kind::Manager),
+    ("children", Kind::Manager),
+    ("folder_logs", Kind::Manager),
 ];
 
 pub(super) fn read(entry: &mut Entry, yaml: &str, first_line: usize) -> Result<(), Problem> {
@@ -66,10 +77,10 @@ pub(super) fn read(entry: &mut Entry, yaml: &str, first_line: usize) -> Result<(
     if entry.title.is_empty() {
         return Err(Problem::new(&entry.path, first_line, "the entry needs a `title:`"));
     }
-    if let Some(key) = ["each", "rewrite"].into_iter().find(|&key| entry.lines.contains_key(key))
-        && entry.kind != Kind::Check
-    {
-        return Err(Problem::at_key(entry, key, format!("`{key}` needs `kind: check`")));
+    let misplaced =
+        |(key, kind): &&(&str, Kind)| entry.lines.contains_key(*key) && entry.kind != *kind;
+    if let Some((key, kind)) = KEYS_OF_ONE_KIND.iter().find(misplaced) {
+        return Err(Problem::at_key(entry, key, format!("`{key}` needs `kind: {}`", kind.name())));
     }
     if !entry.lines.contains_key("level") {
         entry.level = match entry.kind {
@@ -114,6 +125,9 @@ fn set(entry: &mut Entry, key: &str, value: Value, source: &Source) -> Result<()
         "probe" => entry.probes = probes(&value)?,
         "ends" => entry.ends = Some(ending(&text(&value)?)?),
         "refines" => entry.refines = list(&value)?,
+        "marks" => entry.marks = list(&value)?,
+        "children" => entry.children = children(&value, source)?,
+        "folder_logs" => entry.folder_logs = list(&value)?,
         "keywords" => entry.keywords = list(&value)?,
         "sources" => entry.sources = list(&value)?,
         "reproduced" => entry.reproduced = Some(text(&value)?),
@@ -143,6 +157,17 @@ fn patterns(
         make(pattern, line.unwrap_or(source.first_line)).map_err(|reason| Fault { reason, line })
     };
     list(value)?.iter().map(read).collect()
+}
+
+fn children(value: &Value, source: &Source) -> Result<Vec<Signature>, Fault> {
+    let children = patterns(value, source, Signature::indexed)?;
+    let names_one = |pattern: &Signature| {
+        ["<job>", "<log", "<folder>"].iter().any(|capture| pattern.source.contains(capture))
+    };
+    if !children.iter().all(names_one) {
+        return Err("each pattern of `children` captures a `job`, a `log` or a `folder`".into());
+    }
+    Ok(children)
 }
 
 /// One of the words, or an expression that gives one.

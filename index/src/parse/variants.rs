@@ -61,9 +61,8 @@ fn is_meant_as_code(heading: &str, entry: &Entry) -> bool {
     match heading.split_once(' ') {
         _ if entry.kind == Kind::Snippet => true,
         Some(("include", id)) => id.contains('/') && !id.contains(' '),
-        Some((_, condition)) => {
-            Expression::new(condition).is_ok_and(|when| when.names.iter().any(is_known))
-        }
+        Some((_, condition)) => Expression::new(condition)
+            .is_ok_and(|when| when.names.iter().any(is_known) && !when.has_unknown_test()),
         None => false,
     }
 }

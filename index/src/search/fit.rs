@@ -16,7 +16,7 @@ pub(super) fn of(entry: &Entry, question: &Question, is_quoted: bool, topic_rari
         _ if is_quoted => 2.0,
         Kind::Guide if question.asks_how => 1.35,
         Kind::Guide => 1.15,
-        Kind::Harmless | Kind::Check | Kind::Symptom | Kind::Snippet => 0.9,
+        Kind::Harmless | Kind::Check | Kind::Symptom | Kind::Snippet | Kind::Manager => 0.9,
         Kind::Cause | Kind::Generic => 1.0,
     };
     // "Out of memory" is not about VASP until someone says so.

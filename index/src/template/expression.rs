@@ -2,6 +2,7 @@
 
 use std::sync::{Arc, OnceLock};
 
+use minijinja::ErrorKind;
 use minijinja::value::Value;
 use serde::{Deserialize, Serialize};
 
@@ -56,6 +57,12 @@ impl Expression {
         };
         let value = self.compiled.get_or_init(compile).as_ref()?.eval(scope.to_value());
         Ok(Some(value.map_err(|error| describe(&error))?).filter(|value| !scope::is_unknown(value)))
+    }
+
+    /// True of prose that happens to parse, such as "module is missing".
+    pub(crate) fn has_unknown_test(&self) -> bool {
+        let outcome = ENVIRONMENT.compile_expression(&self.guarded).and_then(|it| it.eval(()));
+        outcome.is_err_and(|error| error.kind() == ErrorKind::UnknownTest)
     }
 
     pub fn value(&self, scope: &Scope) -> Option<Value> {
