@@ -1,11 +1,14 @@
 //! Answers an entry's questions about this machine. Probes only read: they run no program that the
 //! log, the script or the project names. docs/probes.md lists them.
 
-#[allow(dead_code)]
+mod conda;
 mod environments;
 #[allow(dead_code)]
 mod modules;
+mod job_shell;
 mod near;
+mod python;
+mod r;
 mod scene;
 mod script_line;
 mod source;
@@ -38,6 +41,10 @@ const TIME_LIMIT: Duration = Duration::from_secs(1);
 enum Query {
     Modulefile(modules::load::Query),
     Modules(modules::system::Query),
+    Conda(conda::Query),
+    Environment(python::activation::Query),
+    Python(python::Query),
+    R(r::Query),
     Source(source::Query),
     Spelling(spelling::Query),
     Usage(usage::Query),
@@ -48,6 +55,10 @@ impl Query {
         match self {
             Query::Modulefile(query) => Probe::new(query, modules::load::look),
             Query::Modules(query) => Probe::new(query, modules::system::look),
+            Query::Conda(query) => Probe::new(query, conda::look),
+            Query::Environment(query) => Probe::new(query, python::activation::look),
+            Query::Python(query) => Probe::new(query, python::look),
+            Query::R(query) => Probe::new(query, r::look),
             Query::Source(query) => Probe::new(query, source::look),
             Query::Spelling(query) => Probe::new(query, spelling::look),
             Query::Usage(query) => Probe::new(query, usage::look),

@@ -24,7 +24,7 @@ pub use getopt::Origin;
 pub use repair::to_ascii;
 pub use shell::{BUILT_INS, Command};
 pub use submission::{AMOUNTS, Invocation, Submission, disagreements};
-pub use words::is_known;
+pub use words::{Word, is_known};
 
 /// Interpreters whose scripts the Bash grammar can read.
 const SHELLS: [&str; 6] = ["bash", "sh", "dash", "zsh", "ksh", "rbash"];

@@ -73,12 +73,16 @@ static ENVIRONMENT: LazyLock<Environment<'static>> = LazyLock::new(|| {
     env.add_filter("dirname", |path: Value| {
         scope::map_text(path, |path| path.rsplit_once('/').map_or(".", |split| split.0))
     });
-    // Quoted whole, `~/x` would name a folder called `~`.
-    env.add_filter("home", |path: Value| {
-        match path.as_str().and_then(|it| it.strip_prefix("~/")) {
-            Some(rest) => Value::from_safe_string(format!("~/{}", quoting::mark(rest))),
-            None => path,
+    env.add_filter("home", from_home);
+    env.add_filter("words", |list: Value| match list.try_iter() {
+        Ok(words) if !scope::is_unknown(&list) => {
+            let marked = words.map(from_home).map(|word| match word.is_safe() {
+                true => word.to_string(),
+                false => quoting::mark(&word.to_string()),
+            });
+            Value::from_safe_string(marked.collect::<Vec<_>>().join(" "))
         }
+        _ => list,
     });
     for name in ["default", "d"] {
         env.add_filter(name, |value: Value, other: Value, if_false: Option<bool>| {
@@ -100,6 +104,14 @@ static ENVIRONMENT: LazyLock<Environment<'static>> = LazyLock::new(|| {
     env.add_test("matching", is_matching);
     env
 });
+
+/// Quoted whole, `~/x` would name a folder called `~`.
+fn from_home(path: Value) -> Value {
+    match path.as_str().and_then(|it| it.strip_prefix("~/")) {
+        Some(rest) => Value::from_safe_string(format!("~/{}", quoting::mark(rest))),
+        None => path,
+    }
+}
 
 fn is_matching(value: Value, pattern: &str) -> Result<bool, Error> {
     with_regex(pattern, |regex| {

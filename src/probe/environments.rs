@@ -4,6 +4,7 @@ use std::collections::HashSet;
 use std::env;
 use std::path::{Path, PathBuf};
 
+use nix::unistd::{AccessFlags, access};
 use slurmdoc_index::read_text;
 
 use super::Scene;
@@ -74,15 +75,21 @@ impl Environment {
             return source(self);
         }
         let mut words = conda_bases(scene).iter().find_map(source)?;
-        words.push(self.conda_argument(scene));
+        words.push(self.argument_for("conda", scene));
         Some(words)
     }
 
-    /// What `conda activate` takes: its name if that finds it, else its path.
-    pub fn conda_argument(&self, scene: &Scene) -> String {
+    /// What `TOOL activate` takes: its name if that finds it, else its path.
+    pub fn argument_for(&self, tool: &str, scene: &Scene) -> String {
         let name = if self.is_base() { "base".to_owned() } else { self.name() };
+        // micromamba looks only below its own root.
+        let is_mambas = self
+            .prefix
+            .parent()
+            .and_then(Path::parent)
+            .is_some_and(|root| root.ends_with("micromamba") || root.ends_with("mamba"));
         match conda_named(&name, scene) {
-            Some(found) if found.is(self) => name,
+            Some(found) if found.is(self) && (tool != "micromamba" || is_mambas) => name,
             _ => scene.show_from_anywhere(&self.prefix),
         }
     }
@@ -92,8 +99,7 @@ impl Environment {
 pub(super) fn all(scene: &Scene) -> Vec<Environment> {
     let named = named_by_script(scene);
     let beside_named = named.iter().filter_map(|it| Some(it.parent()?.to_owned()));
-    let own = [scene.home().map(Path::to_owned), variable("SCRATCH"), variable("WORK")];
-    let places = scene.project_folders().into_iter().chain(own.into_iter().flatten());
+    let places = scene.project_folders().into_iter().chain(own_storage(scene));
     let mut prefixes: Vec<PathBuf> = Vec::new();
     for child in places.flat_map(|place| children(&place)) {
         let name = child.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
@@ -147,6 +153,15 @@ pub(super) fn on_login_path(program: &str) -> Option<PathBuf> {
 pub(super) fn login_paths(name: &str) -> Vec<PathBuf> {
     let value = env::var_os(name).unwrap_or_default();
     env::split_paths(&value).filter(|it| it.is_absolute()).collect()
+}
+
+/// The home, and the larger folders that many sites give each user.
+pub(super) fn own_storage(scene: &Scene) -> impl Iterator<Item = PathBuf> {
+    [scene.home().map(Path::to_owned), variable("SCRATCH"), variable("WORK")].into_iter().flatten()
+}
+
+pub(super) fn is_writable(path: &Path) -> bool {
+    access(path, AccessFlags::W_OK).is_ok()
 }
 
 fn variable(name: &str) -> Option<PathBuf> {

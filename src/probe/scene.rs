@@ -81,6 +81,12 @@ impl Scene {
         line_number(&self.job.script_text, command.span.start)
     }
 
+    /// `job.sh:7`, or the script alone.
+    pub(super) fn place_of(&self, command: Option<&Command>) -> String {
+        let name = self.job.script_name.rsplit('/').next().unwrap_or_default();
+        command.map_or(name.to_owned(), |it| format!("{name}:{}", self.line_of(it)))
+    }
+
     pub(super) fn home(&self) -> Option<&Path> {
         self.job.place.variables.get("HOME").map(Path::new)
     }

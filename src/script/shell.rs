@@ -52,6 +52,17 @@ pub struct Place {
     pub statement: (usize, usize),
 }
 
+impl Command {
+    /// The words from the program that does the work on: without `time`, `env` or `srun`.
+    pub fn without_launchers(&self) -> &[Word] {
+        // torchrun is a Python program itself, and decides which Python runs.
+        let launches = launch::launches(&self.words);
+        let outer = launches.iter().take_while(|it| it.launcher != "torchrun").last();
+        let kept = outer.map_or(self.words.len(), |it| it.rest.len());
+        launch::unwrapped(&self.words[self.words.len() - kept..])
+    }
+}
+
 pub fn parse(text: &str) -> Option<Tree> {
     if text.len() > MAX_BYTES {
         return None;
