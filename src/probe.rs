@@ -3,9 +3,9 @@
 
 mod conda;
 mod environments;
+mod job_shell;
 #[allow(dead_code)]
 mod modules;
-mod job_shell;
 mod near;
 mod python;
 mod r;
@@ -130,12 +130,20 @@ impl Answer {
     }
 }
 
+/// All that an answer depends on. `check --fix` asks again after each change to the script.
+#[derive(PartialEq, Eq, Hash)]
+struct Question {
+    query: Query,
+    script: String,
+    command: Option<usize>,
+}
+
 /// Asks the probes for one report, within their time.
 pub struct Prober {
     may_look_at_machine: bool,
     time_left: Cell<Duration>,
     /// A check asks the same of many commands, and several checks ask the same of one.
-    answers: RefCell<HashMap<(Query, Option<usize>), Option<Answer>>>,
+    answers: RefCell<HashMap<Question, Option<Answer>>>,
 }
 
 impl Default for Prober {
@@ -180,7 +188,11 @@ impl Prober {
             return None;
         }
         let mut answers = self.answers.borrow_mut();
-        let key = (query.clone(), scene.command_index());
+        let key = Question {
+            query: query.clone(),
+            script: scene.job.script_text.clone(),
+            command: scene.command_index(),
+        };
         answers.entry(key).or_insert_with(|| self.ask(query, name, scene)).clone()
     }
 

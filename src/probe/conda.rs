@@ -58,7 +58,7 @@ pub(super) fn look(_: &Query, scene: &Scene) -> Option<Seen<Conda>> {
         let in_home =
             ["bin", ".local/bin"].into_iter().filter_map(|it| Some(scene.home()?.join(it)));
         let folders = in_home.chain(bases.iter().map(|it| it.bin()));
-        environments::on_login_path(name)
+        environments::on_login_path(name, scene)
             .or_else(|| folders.map(|it| it.join(name)).find(|it| it.is_file()))
     });
     let observation = match (&program, bases.first()) {

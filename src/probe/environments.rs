@@ -1,13 +1,13 @@
 //! The user's venvs and conda environments, in the places where people and their tools keep them.
 
 use std::collections::HashSet;
-use std::env;
 use std::path::{Path, PathBuf};
 
 use nix::unistd::{AccessFlags, access};
 use slurmdoc_index::read_text;
 
 use super::Scene;
+use super::modules::Modules;
 use super::near::names_in;
 
 /// Of one folder, only so many children are tried.
@@ -110,10 +110,11 @@ pub(super) fn all(scene: &Scene) -> Vec<Environment> {
         }
         prefixes.push(child);
     }
-    let folders = beside_named.chain(tools_folders(scene)).chain(variable("WORKON_HOME"));
+    let folders = beside_named.chain(tools_folders(scene)).chain(variable("WORKON_HOME", scene));
     prefixes.extend(folders.flat_map(|folder| children(&folder)));
     prefixes.extend(named.iter().cloned().chain(listed_by_conda(scene)));
-    prefixes.extend(["VIRTUAL_ENV", "CONDA_PREFIX"].into_iter().filter_map(variable));
+    prefixes
+        .extend(["VIRTUAL_ENV", "CONDA_PREFIX"].into_iter().filter_map(|it| variable(it, scene)));
     prefixes.extend(conda_bases(scene).into_iter().map(|base| base.prefix));
     distinct(prefixes.into_iter()).take(MAX_ENVIRONMENTS).collect()
 }
@@ -130,7 +131,10 @@ pub(super) fn conda_named(name: &str, scene: &Scene) -> Option<Environment> {
 
 /// The installations of conda: the script's own first, then the one of the user's shell.
 pub(super) fn conda_bases(scene: &Scene) -> Vec<Environment> {
-    let programs = variable("CONDA_EXE").into_iter().chain(on_login_path("conda"));
+    let programs = variable("CONDA_EXE", scene).into_iter().chain(on_login_path("conda", scene));
+    let loaded = Modules::of(scene).loaded_before(scene.job.commands.len());
+    let of_modules = loaded.iter().flat_map(|it| it.folders("PATH")).map(|it| it.join("conda"));
+    let programs = of_modules.chain(programs);
     let of_shell =
         programs.filter_map(|it| Some(it.canonicalize().ok()?.parent()?.parent()?.into()));
     let in_home = scene.home().into_iter().flat_map(children).filter(|child| {
@@ -145,27 +149,27 @@ pub(super) fn conda_bases(scene: &Scene) -> Vec<Environment> {
 }
 
 /// Where a program is on the `PATH` of the user's own shell, which a job inherits.
-pub(super) fn on_login_path(program: &str) -> Option<PathBuf> {
-    login_paths("PATH").into_iter().map(|folder| folder.join(program)).find(|it| it.is_file())
-}
-
-/// The folders that a variable of the user's own shell lists.
-pub(super) fn login_paths(name: &str) -> Vec<PathBuf> {
-    let value = env::var_os(name).unwrap_or_default();
-    env::split_paths(&value).filter(|it| it.is_absolute()).collect()
+pub(super) fn on_login_path(program: &str, scene: &Scene) -> Option<PathBuf> {
+    scene
+        .inherited_folders("PATH")
+        .into_iter()
+        .map(|folder| folder.join(program))
+        .find(|it| it.is_file())
 }
 
 /// The home, and the larger folders that many sites give each user.
 pub(super) fn own_storage(scene: &Scene) -> impl Iterator<Item = PathBuf> {
-    [scene.home().map(Path::to_owned), variable("SCRATCH"), variable("WORK")].into_iter().flatten()
+    [scene.home().map(Path::to_owned), variable("SCRATCH", scene), variable("WORK", scene)]
+        .into_iter()
+        .flatten()
 }
 
 pub(super) fn is_writable(path: &Path) -> bool {
     access(path, AccessFlags::W_OK).is_ok()
 }
 
-fn variable(name: &str) -> Option<PathBuf> {
-    login_paths(name).into_iter().next()
+fn variable(name: &str, scene: &Scene) -> Option<PathBuf> {
+    scene.inherited_folders(name).into_iter().next()
 }
 
 fn children(folder: &Path) -> Vec<PathBuf> {
@@ -215,13 +219,17 @@ fn tools_folders(scene: &Scene) -> Vec<PathBuf> {
             _ => None,
         })
     });
-    let settings = [home.map(|home| home.join(".condarc")), variable("CONDARC")];
+    let settings = [home.map(|home| home.join(".condarc")), variable("CONDARC", scene)];
     let configured = settings.into_iter().flatten().flat_map(|file| envs_dirs(&file, scene));
     let roots = conda_bases(scene).into_iter().map(|base| base.prefix);
     assigned
-        .chain(["CONDA_ENVS_PATH", "CONDA_ENVS_DIRS"].into_iter().flat_map(login_paths))
+        .chain(
+            ["CONDA_ENVS_PATH", "CONDA_ENVS_DIRS"]
+                .into_iter()
+                .flat_map(|it| scene.inherited_folders(it)),
+        )
         .chain(configured)
-        .chain(roots.chain(variable("MAMBA_ROOT_PREFIX")).map(|root| root.join("envs")))
+        .chain(roots.chain(variable("MAMBA_ROOT_PREFIX", scene)).map(|root| root.join("envs")))
         .chain(TOOLS_FOLDERS.iter().filter_map(|folder| Some(home?.join(folder))))
         .collect()
 }

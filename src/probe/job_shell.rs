@@ -3,11 +3,13 @@
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
+use std::rc::Rc;
 
 use slurmdoc_index::read_text;
 
 use super::Scene;
 use super::environments::{self, Environment, Kind};
+use super::modules::{Changes, Module, Modules, Plan, is_module_command};
 use crate::script::{Command, Script};
 
 /// The variables that list folders in which programs and packages are looked for.
@@ -52,10 +54,16 @@ pub(super) enum Wanted {
 
 #[derive(Clone)]
 pub(super) struct LoadedModule {
-    pub name: String,
+    pub module: Rc<Module>,
+    /// `None` if the job inherits it.
     pub command: Option<Command>,
-    /// What it puts before each list.
-    pub adds: BTreeMap<String, Vec<PathBuf>>,
+}
+
+/// A module that the script could load, and the shell that it would then have.
+pub(super) struct ModuleOffer {
+    pub plan: Plan,
+    pub changes: Option<Changes>,
+    pub shell: JobShell,
 }
 
 impl Activation {
@@ -101,20 +109,30 @@ impl Activation {
 impl JobShell {
     /// Each of the script's commands, with the shell that it runs in.
     pub fn trace(scene: &Scene) -> Vec<(&Command, JobShell)> {
-        let mut shell = JobShell::at_login();
-        let steps = scene.job.commands.iter().filter(|it| !it.place.captured).map(|command| {
+        let modules = Modules::of(scene);
+        let mut shell = JobShell::at_login(scene);
+        let inherited = modules.loaded_before(0).into_iter();
+        shell.modules = inherited.map(|module| LoadedModule { module, command: None }).collect();
+        let mut steps = Vec::new();
+        for (at, command) in scene.job.commands.iter().enumerate() {
+            if command.place.captured {
+                continue;
+            }
             let mut own = shell.clone();
             own.assign(command, scene);
+            steps.push((command, own));
+            if is_module_command(command) {
+                shell.have_loaded(modules.loaded_before(at + 1), command);
+            }
             shell.follow(command, scene, 0);
-            (command, own)
-        });
-        steps.collect()
+        }
+        steps
     }
 
     /// A job inherits the variables of the shell that submits it.
-    pub fn at_login() -> JobShell {
+    pub fn at_login(scene: &Scene) -> JobShell {
         JobShell {
-            lists: LISTS.map(|name| (name, environments::login_paths(name))).into(),
+            lists: LISTS.map(|name| (name, scene.inherited_folders(name))).into(),
             assigned: BTreeMap::new(),
             activation: None,
             modules: Vec::new(),
@@ -127,8 +145,8 @@ impl JobShell {
         self.lists.get(name).map_or(&[], Vec::as_slice)
     }
 
-    pub fn is_set(&self, name: &str) -> bool {
-        let inherited = || std::env::var(name).ok();
+    pub fn is_set(&self, name: &str, scene: &Scene) -> bool {
+        let inherited = || scene.inherited(name);
         self.assigned.get(name).cloned().or_else(inherited).is_some_and(|it| !it.is_empty())
     }
 
@@ -140,9 +158,9 @@ impl JobShell {
         self.list("PATH").iter().map(|folder| folder.join(word)).find(|it| it.is_file())
     }
 
-    /// The module that put this file's folder on a list.
+    /// The module that put this file's folder on `PATH`.
     pub fn module_of(&self, file: &Path) -> Option<&LoadedModule> {
-        let adds = |it: &&LoadedModule| it.adds.values().flatten().any(|it| file.starts_with(it));
+        let adds = |it: &&LoadedModule| it.module.folders("PATH").any(|it| file.starts_with(it));
         self.modules.iter().rfind(adds)
     }
 
@@ -150,20 +168,46 @@ impl JobShell {
     pub fn modules_for(&self, files: &[PathBuf]) -> Vec<String> {
         let is_needed = files.iter().any(|it| self.module_of(it).is_some());
         let written = self.modules.iter().filter(|it| is_needed && it.command.is_some());
-        written.map(|it| it.name.clone()).collect()
+        written.map(|it| it.module.name.clone()).collect()
     }
 
-    pub fn load(&mut self, module: LoadedModule) {
-        for (name, list) in &mut self.lists {
-            list.splice(0..0, module.adds.get(*name).into_iter().flatten().cloned());
+    /// The ways to have a module that `supplies` accepts loaded for `command`, and lose none. Other
+    /// versions of those that the script loads rule out the rest.
+    pub fn module_offers(
+        &self,
+        command: &Command,
+        scene: &Scene,
+        supplies: impl Fn(&Module) -> bool,
+    ) -> Vec<ModuleOffer> {
+        let scene = scene.at_command(Some(command.span.start));
+        let modules = Modules::of(&scene);
+        let is_loaded =
+            |it: &Module| self.modules.iter().any(|own| own.module.short_name() == it.short_name());
+        let plans =
+            modules.plans(supplies, is_loaded).into_iter().filter(|it| it.displaces.is_empty());
+        let offer = |plan| {
+            let (mut changed, mut shell) = (modules.clone(), self.clone());
+            changed.adopt(&plan);
+            shell.have_loaded(changed.loaded_before(scene.command_index()? + 1), command);
+            Some(ModuleOffer { plan, changes: changed.changes(), shell })
+        };
+        plans.filter_map(offer).collect()
+    }
+
+    fn have_loaded(&mut self, now: Vec<Rc<Module>>, command: &Command) {
+        let is_gone = |old: &mut LoadedModule| !now.iter().any(|it| it.name == old.module.name);
+        for gone in self.modules.extract_if(.., is_gone) {
+            for (name, list) in &mut self.lists {
+                list.retain(|folder| !gone.module.folders(name).any(|it| it == folder));
+            }
         }
-        self.modules.push(module);
-    }
-
-    pub fn unload(&mut self, is_meant: impl Fn(&LoadedModule) -> bool) {
-        for module in self.modules.extract_if(.., |it| is_meant(it)) {
-            let added: Vec<&PathBuf> = module.adds.values().flatten().collect();
-            self.lists.values_mut().for_each(|list| list.retain(|it| !added.contains(&it)));
+        for module in now {
+            if !self.modules.iter().any(|it| it.module.name == module.name) {
+                for (name, list) in &mut self.lists {
+                    list.splice(0..0, module.folders(name).map(Path::to_owned));
+                }
+                self.modules.push(LoadedModule { module, command: Some(command.clone()) });
+            }
         }
     }
 
@@ -182,7 +226,12 @@ impl JobShell {
             ["source" | ".", file, ..] => {
                 self.is_sure &= self.source(file, command, scene, depth).is_some();
             }
-            ["module" | "ml", ..] => self.change_modules(command, in_script, scene),
+            ["module" | "ml", ..] => self.doubt_unread_modules(&words),
+            ["unset", ..] => self
+                .lists
+                .iter_mut()
+                .filter(|(name, _)| words.contains(name))
+                .for_each(|(_, list)| list.clear()),
             ["eval" | "spack" | "alias", ..] => self.is_sure = false,
             _ => {}
         }
@@ -205,8 +254,22 @@ impl JobShell {
         Some(())
     }
 
-    fn change_modules(&mut self, _: &Command, _: Option<Command>, _: &Scene) {
-        (self.is_sure, self.is_path_known) = (false, false);
+    /// A module that could not be read may bring any package. Unless an environment is active, or
+    /// its name suggests otherwise, it may bring another interpreter too.
+    fn doubt_unread_modules(&mut self, words: &[&str]) {
+        let names = match words {
+            [_, "load" | "add", names @ ..] | ["ml", names @ ..] => names,
+            [_, "restore", ..] => &words[1..],
+            _ => &[],
+        };
+        let is_read = |name: &str| self.modules.iter().any(|it| it.module.name.starts_with(name));
+        for name in
+            names.iter().filter(|it| !(it.starts_with('-') || **it == "purge" || is_read(it)))
+        {
+            let is_python = ["python", "conda"].iter().any(|it| name.to_lowercase().contains(it));
+            self.is_path_known &= self.activation.is_some() && !is_python;
+            self.is_sure = false;
+        }
     }
 
     fn activate(&mut self, activation: Activation) {

@@ -20,6 +20,7 @@ pub(super) use module::Module;
 use plan::Planner;
 pub(super) use plan::{Changes, Plan};
 use session::Session;
+pub(super) use steps::is_module_command;
 use steps::{Action, Step};
 use tree::Tree;
 
@@ -29,6 +30,7 @@ const OWN_FOLDERS: [&str; 4] =
 /// A library that every other module bundles is not planned for each.
 const MAX_PLANS: usize = 12;
 
+#[derive(Clone)]
 pub(super) struct Modules<'a> {
     scene: &'a Scene,
     start: Session,

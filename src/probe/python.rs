@@ -38,7 +38,9 @@ pub(super) struct Query {
 
 #[derive(Default, Serialize, JsonSchema)]
 pub(super) struct Python {
-    /// For a title: "the environment `ml`".
+    /// The name of its environment, unless a module supplies it.
+    environment: Option<String>,
+    /// That module, or else the interpreter's path.
     name: Option<String>,
     version: Option<String>,
     minor: Option<u64>,
@@ -73,15 +75,6 @@ impl<'a> Case<'a> {
         Case { scene, alike, path: run.search_path(scene), imports: run.imports(), run }
     }
 
-    fn name(&self) -> Option<String> {
-        let interpreter = self.run.interpreter.as_ref()?;
-        Some(match (self.run.shell.module_of(&interpreter.program), &interpreter.environment) {
-            (Some(module), _) => format!("the module `{}`", module.name),
-            (_, Some(environment)) => format!("the environment `{}`", environment.name()),
-            _ => format!("`{}`", self.scene.show(&interpreter.program)),
-        })
-    }
-
     /// How the job came by its Python, as a sentence that can go on with ", which".
     fn provenance(&self) -> Option<String> {
         let (scene, run) = (self.scene, &self.run);
@@ -97,8 +90,8 @@ impl<'a> Case<'a> {
         let place = scene.place_of(run.command.as_ref());
         Some(match (&run.chosen_by, run.shell.module_of(&interpreter.program)) {
             _ if run.is_from_traceback => format!("the traceback comes from {program}"),
-            (Choice::Search(_), Some(module)) => {
-                format!("{} loads {}", scene.place_of(module.command.as_ref()), module.name)
+            (Choice::Search(_), Some(module)) if module.command.is_some() => {
+                format!("{} loads {}", scene.place_of(module.command.as_ref()), module.module.name)
             }
             (Choice::Search(_), None) if activation.is_none() => {
                 format!("no environment is activated, so {place} runs {program}")
@@ -118,8 +111,14 @@ pub(super) fn look(query: &Query, scene: &Scene) -> Option<Seen<Python>> {
     let all = Invocation::all(scene);
     let case = Case::new(Invocation::in_question(&all, scene)?, all, scene);
     let interpreter = case.run.interpreter.as_ref();
+    let module = interpreter.and_then(|it| case.run.shell.module_of(&it.program));
     let mut python = Python {
-        name: case.name(),
+        environment: interpreter
+            .filter(|_| module.is_none())
+            .and_then(|it| Some(it.environment.as_ref()?.name())),
+        name: module
+            .map(|it| it.module.name.clone())
+            .or(interpreter.map(|it| scene.show(&it.program))),
         version: interpreter.map(|it| it.version.to_string()),
         minor: interpreter.and_then(|it| it.version.release().get(1).copied()),
         program: interpreter.map(|it| scene.show(&it.program)),

@@ -8,6 +8,7 @@ use slurmdoc_index::read_text;
 
 use super::environments::Environment;
 use super::job_shell::JobShell;
+use super::modules::{Changes, Module};
 use super::near::{self, names_in};
 use super::{Scene, Seen, environments};
 use crate::script::Command;
@@ -34,6 +35,9 @@ pub(super) struct R {
     meant: Option<String>,
     /// The libraries that have it, built for this R, and that the job does not use.
     libraries: Vec<String>,
+    /// The modules that have it, and the changes that load the only one.
+    suppliers: Vec<String>,
+    changes: Option<Changes>,
     /// The job's Rscript, the modules that it needs, and the library to install into.
     rscript: Option<String>,
     modules: Vec<String>,
@@ -173,20 +177,54 @@ pub(super) fn look(query: &Query, scene: &Scene) -> Option<Seen<R>> {
         ));
         facts.libraries.extend(flaw.is_empty().then(|| scene.show_from_anywhere(&library)));
     }
+    if let Some(command) = command.filter(|_| facts.libraries.is_empty() && !facts.present) {
+        let offers =
+            shell.module_offers(command, scene, |it| supplies(it, &facts.missing, &shell, scene));
+        facts.suppliers = offers.iter().map(|it| it.plan.module.name.clone()).collect();
+        observations.extend(
+            facts.suppliers.iter().take(MAX_SHOWN).map(|it| format!("the module {it} has it")),
+        );
+        facts.changes =
+            offers.first().filter(|_| offers.len() == 1).and_then(|it| it.changes.clone());
+    }
     let library = personal.iter().find(|it| environments::is_writable(it)).or(personal.last());
     facts.library = library.map(|it| scene.show(it));
     facts.library_exists = library.is_some_and(|it| it.is_dir());
     facts.modules = shell.modules_for(&[program]);
     let is_at_hand = !facts.modules.is_empty()
-        || environments::on_login_path("Rscript").as_ref() == Some(&r.rscript);
+        || environments::on_login_path("Rscript", scene).as_ref() == Some(&r.rscript);
     facts.rscript = Some(if is_at_hand { "Rscript".to_owned() } else { scene.show(&r.rscript) });
     Some(Seen { facts, observations })
+}
+
+/// Whether the module adds a library that has all the packages, or is an R whose libraries do.
+fn supplies(module: &Module, packages: &[String], shell: &JobShell, scene: &Scene) -> bool {
+    // A site has too many modulefiles to read them all, so their names decide which to read.
+    let name = module.short_name().to_lowercase();
+    let is_about_r = name == "r"
+        || ["r-", "bioconductor", &packages[0].to_lowercase()]
+            .iter()
+            .any(|it| name.starts_with(it));
+    is_about_r && {
+        let added = ["R_LIBS", "R_LIBS_SITE"].into_iter().flat_map(|it| module.folders(it));
+        let mut libraries: Vec<PathBuf> = added.map(Path::to_owned).collect();
+        if let Some(r) = module.folders("PATH").find_map(|it| Installation::of(&it.join("Rscript")))
+        {
+            libraries.extend(
+                r.personal_libraries(shell, scene).into_iter().chain([r.home.join("library")]),
+            );
+            libraries.retain(|it| {
+                Description::of(&packages[0], it).is_none_or(|it| it.built_by == r.version)
+            });
+        }
+        packages.iter().all(|name| libraries.iter().any(|it| it.join(name).is_dir()))
+    }
 }
 
 /// The command that ran R, with its shell. Without a script, the user's own shell stands in.
 fn invocation<'a>(package: &str, scene: &'a Scene) -> Option<(Option<&'a Command>, JobShell)> {
     if scene.job.commands.is_empty() {
-        return Some((None, JobShell::at_login()));
+        return Some((None, JobShell::at_login(scene)));
     }
     let mut runs = JobShell::trace(scene);
     runs.retain(|(it, _)| {

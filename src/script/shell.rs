@@ -39,6 +39,15 @@ impl Command {
         let words = launches.last().map_or(&self.words, |last| &last.rest);
         Some(launch::unwrapped(words).first()?.text.clone())
     }
+
+    /// The words from the program that does the work on: without `time`, `env` or `srun`.
+    pub fn without_launchers(&self) -> &[Word] {
+        // torchrun is a Python program itself, and decides which Python runs.
+        let launches = launch::launches(&self.words);
+        let outer = launches.iter().take_while(|it| it.launcher != "torchrun").last();
+        let kept = outer.map_or(self.words.len(), |it| it.rest.len());
+        launch::unwrapped(&self.words[self.words.len() - kept..])
+    }
 }
 
 #[derive(Debug, Clone, Copy, Default)]
@@ -50,17 +59,6 @@ pub struct Place {
     pub captured: bool,
     /// The first and last byte of the whole top-level statement.
     pub statement: (usize, usize),
-}
-
-impl Command {
-    /// The words from the program that does the work on: without `time`, `env` or `srun`.
-    pub fn without_launchers(&self) -> &[Word] {
-        // torchrun is a Python program itself, and decides which Python runs.
-        let launches = launch::launches(&self.words);
-        let outer = launches.iter().take_while(|it| it.launcher != "torchrun").last();
-        let kept = outer.map_or(self.words.len(), |it| it.rest.len());
-        launch::unwrapped(&self.words[self.words.len() - kept..])
-    }
 }
 
 pub fn parse(text: &str) -> Option<Tree> {

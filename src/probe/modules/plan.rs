@@ -29,14 +29,14 @@ pub(in crate::probe) struct Plan {
 }
 
 /// A plan, as changes to the script's text.
-#[derive(Debug, Default, Serialize, JsonSchema)]
+#[derive(Debug, Clone, Default, Serialize, JsonSchema)]
 pub(in crate::probe) struct Changes {
     replaced: Vec<Replaced>,
     uses: Vec<Added>,
     loads: Vec<Added>,
 }
 
-#[derive(Debug, Serialize, JsonSchema)]
+#[derive(Debug, Clone, Serialize, JsonSchema)]
 struct Replaced {
     line: usize,
     old: String,
@@ -44,7 +44,7 @@ struct Replaced {
 }
 
 /// To go before `line`.
-#[derive(Debug, Serialize, JsonSchema)]
+#[derive(Debug, Clone, Serialize, JsonSchema)]
 struct Added {
     line: usize,
     words: Vec<String>,

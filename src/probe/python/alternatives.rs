@@ -1,15 +1,19 @@
 //! The user's other Pythons, and whether exactly one of them would run the program.
 
+use std::path::Path;
+
 use pep440_rs::VersionSpecifiers;
 use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::Case;
-use super::interpreter::{Interpreter, is_python};
+use super::interpreter::{Interpreter, is_python, version_in};
 use super::invocation::Choice;
-use super::search_path::{SearchPath, is_standard, top};
+use super::search_path::{Folder, Origin, SearchPath, is_standard, top};
 use super::switch::Switch;
 use crate::probe::environments::{self, Environment};
+use crate::probe::job_shell::{JobShell, ModuleOffer};
+use crate::probe::modules::Module;
 use crate::probe::near::names_in;
 
 const MAX_SHOWN: usize = 3;
@@ -27,19 +31,36 @@ struct Candidate {
     path: SearchPath,
     /// Of the imports that it must have.
     lacks: Vec<String>,
+    /// The module that brings it, if it is no environment of the user's.
+    offer: Option<ModuleOffer>,
 }
 
 impl Candidate {
     fn new(interpreter: Interpreter, needed: &[String], case: &Case) -> Candidate {
-        let path =
-            SearchPath::new(&interpreter, case.run.own.as_ref(), &case.run.shell, case.scene);
+        Candidate::in_shell(interpreter, &case.run.shell, needed, case)
+    }
+
+    fn in_shell(
+        interpreter: Interpreter,
+        shell: &JobShell,
+        needed: &[String],
+        case: &Case,
+    ) -> Candidate {
+        let path = SearchPath::new(&interpreter, case.run.own.as_ref(), shell, case.scene);
         let mut lacks: Vec<String> =
             needed.iter().filter(|it| !path.has(it)).map(|it| top(it).into()).collect();
         lacks.dedup();
-        Candidate { interpreter, path, lacks }
+        Candidate { interpreter, path, lacks, offer: None }
+    }
+
+    fn switch(&self, case: &Case) -> Switch {
+        self.offer.as_ref().map_or_else(|| Switch::to(&self.interpreter, case), Switch::loading)
     }
 
     fn show(&self, case: &Case) -> String {
+        if let Some(offer) = &self.offer {
+            return format!("the module {}", offer.plan.module.name);
+        }
         let environment = self.interpreter.environment.as_ref();
         case.scene.show(environment.map_or(&self.interpreter.program, |it| &it.prefix))
     }
@@ -80,6 +101,17 @@ pub(super) fn having(module: &str, case: &Case, said: &mut Vec<String>) -> Alter
     let count = all.len();
     let mut holders: Vec<Candidate> =
         all.into_iter().filter(|it| it.path.has_exactly(module)).collect();
+    if !holders.iter().any(|it| it.lacks.is_empty()) {
+        let supplies = |it: &Module| {
+            let in_folder =
+                |it: &Path| Folder::new(it.to_owned(), Origin::Pythonpath).find(module).is_some();
+            let in_python = |it| Candidate::new(it, &[], case).path.has_exactly(module);
+            is_about_python(it, top(module))
+                && (it.folders("PYTHONPATH").any(in_folder) || python_of(it).is_some_and(in_python))
+        };
+        holders
+            .extend(in_modules(supplies, &needed, case).filter(|it| it.path.has_exactly(module)));
+    }
     narrow(&mut holders, case);
     for holder in holders.iter().take(MAX_SHOWN) {
         let version = holder.path.distribution_of(module).map(|it| format!(" {}", it.version));
@@ -105,10 +137,18 @@ pub(super) fn of_version(
     let mut found = suitable(other_environments(case).collect());
     narrow(&mut found, case);
     let beside = suitable(beside_it(case)).into_iter().filter(|it| it.lacks.is_empty());
-    if let Some(newest) = beside.max_by_key(|it| it.interpreter.version.clone())
-        && !found.first().is_some_and(|it| is_activated(it, case))
-    {
-        found = vec![newest];
+    let supplies = |it: &Module| {
+        let is_right = |it: Interpreter| {
+            needs.contains(&it.version) && Candidate::new(it, &needed, case).lacks.is_empty()
+        };
+        it.short_name().to_lowercase().starts_with("python") && python_of(it).is_some_and(is_right)
+    };
+    let plain: Vec<Candidate> = match beside.max_by_key(|it| it.interpreter.version.clone()) {
+        Some(newest) => vec![newest],
+        None => in_modules(supplies, &needed, case).filter(|it| it.lacks.is_empty()).collect(),
+    };
+    if !plain.is_empty() && !found.first().is_some_and(|it| is_activated(it, case)) {
+        found = plain;
     }
     for it in found.iter().take(MAX_SHOWN) {
         said.push(format!(
@@ -119,6 +159,44 @@ pub(super) fn of_version(
         ));
     }
     choose(&found, case)
+}
+
+/// A module is no substitute for an environment that the script has chosen.
+fn in_modules<'a>(
+    supplies: impl Fn(&Module) -> bool,
+    needed: &'a [String],
+    case: &'a Case,
+) -> impl Iterator<Item = Candidate> + 'a {
+    let offers = match (&case.run.chosen_by, &case.run.command) {
+        (Choice::Search(word), Some(command)) if !case.run.is_deliberate() => {
+            let offers = case.run.shell.module_offers(command, case.scene, supplies);
+            offers.into_iter().map(|offer| (offer, word, command)).collect()
+        }
+        _ => Vec::new(),
+    };
+    offers.into_iter().filter_map(move |(offer, word, command)| {
+        let name = if is_python(&word.text) { &word.text } else { "python3" };
+        let interpreter = Interpreter::at(&offer.shell.which(name, command, case.scene)?)?;
+        // Compiled packages work with one version of Python, which their folder is named after.
+        let folders = offer.plan.module.folders("PYTHONPATH").flat_map(Path::iter);
+        folders
+            .filter_map(|it| version_in(it.to_str()?))
+            .all(|it| it == interpreter.version)
+            .then_some(())?;
+        let candidate = Candidate::in_shell(interpreter, &offer.shell, needed, case);
+        Some(Candidate { offer: Some(offer), ..candidate })
+    })
+}
+
+/// A site has too many modulefiles to read them all, so their names decide which to read.
+fn is_about_python(module: &Module, import: &str) -> bool {
+    let name = module.short_name().to_lowercase();
+    let hints = ["py", "conda", "bundle", "stack", "scikit", &import.to_lowercase()];
+    hints.iter().any(|it| name.contains(it))
+}
+
+fn python_of(module: &Module) -> Option<Interpreter> {
+    module.folders("PATH").find_map(|it| Interpreter::at(&it.join("python3")))
 }
 
 /// The other versions in the folder of a Python that belongs to no environment.
@@ -147,6 +225,7 @@ fn is_activated(candidate: &Candidate, case: &Case) -> bool {
 fn narrow(candidates: &mut Vec<Candidate>, case: &Case) {
     let is_base =
         |it: &Candidate| it.interpreter.environment.as_ref().is_some_and(Environment::is_base);
+    let is_base = |it: &Candidate| it.offer.is_none() && is_base(it);
     candidates.retain(|it| !(is_base(it) && case.run.is_deliberate()));
     let rank = |it: &Candidate| (!it.lacks.is_empty(), !is_activated(it, case), is_base(it));
     let best = candidates.iter().map(rank).min();
@@ -155,7 +234,6 @@ fn narrow(candidates: &mut Vec<Candidate>, case: &Case) {
 
 fn choose(candidates: &[Candidate], case: &Case) -> Alternatives {
     let complete = candidates.iter().filter(|it| it.lacks.is_empty() && case.imports.is_some());
-    let others: Vec<Switch> =
-        complete.take(MAX_SHOWN).map(|it| Switch::to(&it.interpreter, case)).collect();
+    let others: Vec<Switch> = complete.take(MAX_SHOWN).map(|it| it.switch(case)).collect();
     Alternatives { switch: others.first().filter(|_| others.len() == 1).cloned(), others }
 }

@@ -44,7 +44,7 @@ impl Installer {
             interpreter.environment.as_ref().filter(|it| environments::is_writable(&it.prefix));
         let has_pip = path.has("pip");
         let in_home = || scene.home().map(|it| it.join(".local/bin/uv")).filter(|it| it.is_file());
-        let uv = environments::on_login_path("uv").map(|_| "uv".to_owned());
+        let uv = environments::on_login_path("uv", scene).map(|_| "uv".to_owned());
         let uv = uv.or_else(|| Some(scene.show(&in_home()?)));
         let is_managed =
             interpreter.standard_library().is_some_and(|it| it.join("EXTERNALLY-MANAGED").exists());
@@ -58,7 +58,7 @@ impl Installer {
             None if has_pip
                 && !is_managed
                 && !interpreter.is_isolated
-                && !case.run.shell.is_set("PYTHONNOUSERSITE") =>
+                && !case.run.shell.is_set("PYTHONNOUSERSITE", scene) =>
             {
                 "pip_user"
             }
@@ -90,7 +90,7 @@ impl Conda {
         let asked = shell.activation.as_ref().and_then(|it| it.tool.as_deref());
         let names = asked.into_iter().chain(["conda", "mamba", "micromamba"]);
         let on_path =
-            names.filter(|it| environments::on_login_path(it).is_some()).map(PathBuf::from);
+            names.filter(|it| environments::on_login_path(it, scene).is_some()).map(PathBuf::from);
         let bases = environments::conda_bases(scene).into_iter().map(|it| it.bin().join("conda"));
         let by_path = bases.chain(makers.into_iter().rev().map(Path::to_owned));
         let program =

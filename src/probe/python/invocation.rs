@@ -111,9 +111,10 @@ impl Invocation {
             likely = all.iter().find(is_named).map_or_else(|| all.iter().collect(), |it| vec![it]);
         }
         let agreed = likely.first().filter(|first| likely.iter().all(|it| it.is_like(first)));
-        let mut invocation = agreed.map_or_else(|| Invocation::unknown(&files), |&it| it.clone());
+        let mut invocation =
+            agreed.map_or_else(|| Invocation::unknown(&files, scene), |&it| it.clone());
         if !invocation.program.as_ref().is_some_and(|_| likely.iter().any(is_in_traceback)) {
-            let Invocation { program, own, .. } = Invocation::unknown(&files);
+            let Invocation { program, own, .. } = Invocation::unknown(&files, scene);
             invocation.program = program.or(invocation.program);
             invocation.own = invocation.own.or(own);
         }
@@ -121,13 +122,13 @@ impl Invocation {
         Some(invocation)
     }
 
-    fn unknown(files: &[PathBuf]) -> Invocation {
+    fn unknown(files: &[PathBuf], scene: &Scene) -> Invocation {
         let program =
             files.iter().find(|it| installation_of(it).is_none() && is_source(it)).cloned();
         let folder = program.as_ref().and_then(|it| it.parent());
         Invocation {
             command: None,
-            shell: JobShell::at_login(),
+            shell: JobShell::at_login(scene),
             interpreter: None,
             chosen_by: Choice::Unknown,
             is_from_traceback: false,

@@ -126,7 +126,7 @@ impl SearchPath {
         let folders: Vec<Folder> = own.cloned().into_iter().chain(listed).collect();
         let has_hooks = folders.iter().any(|it| it.path.is_file());
         let mut path = SearchPath { folders, mapped: Vec::new(), has_hooks };
-        let home = scene.home().filter(|_| !shell.is_set("PYTHONNOUSERSITE"));
+        let home = scene.home().filter(|_| !shell.is_set("PYTHONNOUSERSITE", scene));
         if let Some(site) = home.and_then(|home| interpreter.user_site(home)) {
             path.add_site(Folder::new(site, Origin::UserSite));
         }

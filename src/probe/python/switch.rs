@@ -8,7 +8,8 @@ use super::interpreter::{Interpreter, is_python};
 use super::invocation::Choice;
 use crate::probe::Scene;
 use crate::probe::environments::{Environment, Kind};
-use crate::probe::job_shell::Activation;
+use crate::probe::job_shell::{Activation, ModuleOffer};
+use crate::probe::modules::Changes;
 use crate::script::{Command, Word};
 
 #[derive(Clone, Serialize, JsonSchema)]
@@ -21,6 +22,8 @@ pub(super) struct Switch {
     line: Option<usize>,
     /// What they replace on that line. Without it, they go before the line.
     old: Option<String>,
+    /// For a module, the changes to the script's module commands.
+    changes: Option<Changes>,
 }
 
 impl Switch {
@@ -33,8 +36,20 @@ impl Switch {
             new: environment.and_then(|it| it.activation(scene)).unwrap_or(program),
             line: None,
             old: None,
+            changes: None,
         };
         unplaced.placed(target, case).unwrap_or(unplaced)
+    }
+
+    pub fn loading(offer: &ModuleOffer) -> Switch {
+        let load = ["module", "load"].map(str::to_owned).into_iter();
+        Switch {
+            name: offer.plan.module.name.clone(),
+            new: load.chain(offer.plan.chain.iter().cloned()).collect(),
+            line: None,
+            old: None,
+            changes: offer.changes.clone(),
+        }
     }
 
     /// Has the activation ask for `target` instead.
@@ -54,6 +69,7 @@ impl Switch {
             new,
             line: command.map(|it| scene.line_of(it)),
             old: command.map(|it| scene.job.script_text[it.span.clone()].to_owned()),
+            changes: None,
         })
     }
 
