@@ -1,18 +1,20 @@
 //! Answers an entry's questions about this machine. Probes only read: they run no program that the
 //! log, the script or the project names. docs/probes.md lists them.
 
+mod binary;
 mod conda;
 mod environments;
 mod job_shell;
-#[allow(dead_code)]
 mod modules;
 mod near;
+mod program;
 mod python;
 mod r;
 mod scene;
 mod script_line;
 mod source;
 mod spelling;
+mod supplier;
 mod usage;
 
 use std::cell::{Cell, RefCell};
@@ -39,6 +41,9 @@ const TIME_LIMIT: Duration = Duration::from_secs(1);
 #[derive(Debug, Clone, PartialEq, Eq, Hash, Deserialize)]
 #[serde(rename_all = "snake_case", deny_unknown_fields)]
 enum Query {
+    Binary(binary::Query),
+    Crash(binary::crash::Query),
+    Executable(program::Query),
     Modulefile(modules::load::Query),
     Modules(modules::system::Query),
     Conda(conda::Query),
@@ -53,6 +58,9 @@ enum Query {
 impl Query {
     fn probe(&self) -> Probe<'_> {
         match self {
+            Query::Binary(query) => Probe::new(query, binary::look),
+            Query::Crash(query) => Probe::new(query, binary::crash::look),
+            Query::Executable(query) => Probe::new(query, program::look),
             Query::Modulefile(query) => Probe::new(query, modules::load::look),
             Query::Modules(query) => Probe::new(query, modules::system::look),
             Query::Conda(query) => Probe::new(query, conda::look),

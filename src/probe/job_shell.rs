@@ -13,7 +13,8 @@ use super::modules::{Changes, Module, Modules, Plan, is_module_command};
 use crate::script::{Command, Script};
 
 /// The variables that list folders in which programs and packages are looked for.
-const LISTS: [&str; 5] = ["PATH", "PYTHONPATH", "R_LIBS", "R_LIBS_USER", "R_LIBS_SITE"];
+const LISTS: [&str; 6] =
+    ["PATH", "LD_LIBRARY_PATH", "PYTHONPATH", "R_LIBS", "R_LIBS_USER", "R_LIBS_SITE"];
 /// A file that the script sources may source one more.
 const MAX_DEPTH: usize = 2;
 /// Commands that can neither install a package nor put a file where it could be imported.
@@ -127,6 +128,19 @@ impl JobShell {
             shell.follow(command, scene, 0);
         }
         steps
+    }
+
+    /// The shell of the scene's command. If that is not known, of the script's last.
+    pub fn at_command(scene: &Scene) -> JobShell {
+        let start = scene.command_start().unwrap_or(usize::MAX);
+        let earlier = JobShell::trace(scene).into_iter().rfind(|(it, _)| it.span.start <= start);
+        earlier.map_or_else(|| JobShell::at_login(scene), |(_, shell)| shell)
+    }
+
+    /// [`Self::which`] for the scene's command.
+    pub fn find(&self, word: &str, scene: &Scene) -> Option<PathBuf> {
+        let at_start = Command { directory: Some(String::new()), ..Command::default() };
+        self.which(word, scene.command().unwrap_or(&at_start), scene)
     }
 
     /// A job inherits the variables of the shell that submits it.

@@ -64,12 +64,6 @@ impl<'a> Modules<'a> {
         self.session_before(command).loaded.into_iter().map(|it| it.module).collect()
     }
 
-    /// Whether [`Self::loaded_before`] is sure to be complete.
-    pub fn is_known_before(&self, command: usize) -> bool {
-        let session = self.session_before(command);
-        session.is_certain && session.failed.is_empty()
-    }
-
     /// For each name among the modules that `supplies` accepts, the best way to have it loaded by the
     /// time of the scene's command. Those that `is_preferred` rule out the rest.
     pub fn plans(
@@ -81,7 +75,9 @@ impl<'a> Modules<'a> {
             self.all().iter().partition(|it| is_preferred(it));
         let by_name = |modules: Vec<&Rc<Module>>| {
             let mut names: BTreeMap<String, Vec<Rc<Module>>> = BTreeMap::new();
-            for module in modules.into_iter().filter(|it| supplies(it)) {
+            for module in
+                modules.into_iter().filter(|it| self.start.tree.has_time() && supplies(it))
+            {
                 names.entry(module.short_name().to_owned()).or_default().push(module.clone());
             }
             Some(names).filter(|it| !it.is_empty())
@@ -90,6 +86,15 @@ impl<'a> Modules<'a> {
         let (steps, at) = self.with_new_load(Vec::new());
         let plans = names.values().filter_map(|it| Planner(&self.start).best(it, &steps, at));
         plans.take(MAX_PLANS).collect()
+    }
+
+    /// An observation, if time ran out before all modules were looked at.
+    pub fn caveat(&self) -> Option<String> {
+        self.start
+            .tree
+            .was_cut
+            .get()
+            .then(|| "there was no time to look at every module".to_owned())
     }
 
     /// Later plans build on this one.
@@ -103,7 +108,13 @@ impl<'a> Modules<'a> {
     }
 
     fn session_before(&self, command: usize) -> Session {
-        self.start.after(&self.steps[..self.steps.partition_point(|it| it.command < command)])
+        self.start.after(&self.steps[..self.count_before(command)])
+    }
+
+    fn count_before(&self, command: usize) -> usize {
+        self.steps.partition_point(|it| {
+            it.command < command || it.command == command && it.action.is_planned()
+        })
     }
 
     /// The steps with one more load, and its index. It follows the script's other module commands.
@@ -112,9 +123,7 @@ impl<'a> Modules<'a> {
         let commands = &self.scene.job.commands;
         let failed = self.scene.command_index();
         let end = failed.unwrap_or(commands.len());
-        let is_earlier =
-            |it: &Step| it.command < end || it.command == end && it.action.is_planned();
-        let at = self.steps.partition_point(is_earlier);
+        let at = self.count_before(end);
         let activates =
             |it: &usize| commands[*it].words.iter().any(|it| it.basename() == "activate");
         let command = match self.steps[..at].last() {

@@ -3,7 +3,7 @@
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use crate::facts::Frame;
 use crate::run::Workplace;
@@ -58,6 +58,20 @@ impl Scene {
 
     pub fn after(self, failure: Failure) -> Scene {
         Scene { command: self.failed_command(&failure), failure: Some(Arc::new(failure)), ..self }
+    }
+
+    /// About the command that runs `program`: the one that failed if it does, else the first.
+    pub(super) fn running(&self, program: &str) -> Scene {
+        let name = |path: &str| path.rsplit('/').next().map(str::to_owned);
+        let runs = |it: &Command| it.program().is_some_and(|it| name(&it) == name(program));
+        let first =
+            self.job.commands.iter().position(runs).filter(|_| !self.command().is_some_and(runs));
+        Scene { command: first.or(self.command), ..self.clone() }
+    }
+
+    /// A long search stops here, to leave time for an answer from what it has.
+    pub(super) fn is_late(&self) -> bool {
+        Instant::now() + Duration::from_millis(250) > self.deadline
     }
 
     pub(super) fn until(&self, deadline: Instant) -> Scene {

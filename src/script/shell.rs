@@ -29,15 +29,14 @@ pub struct Command {
 }
 
 /// Commands that are the shell's own, or its functions, and so in no folder of `PATH`.
-pub const BUILT_INS: &str = "alias cd conda deactivate echo eval exec exit export ml module popd \
-    printf pushd read set shift source time trap ulimit umask unset wait";
+pub const BUILT_INS: &str = "alias break cd conda continue deactivate echo eval exec exit export \
+    let mapfile ml module popd printf pushd read readarray return set shift shopt \
+    source time trap ulimit umask unset wait";
 
 impl Command {
     /// What does the work, as written, behind `time`, `env` and any launcher.
     pub fn program(&self) -> Option<String> {
-        let launches = launch::launches(&self.words);
-        let words = launches.last().map_or(&self.words, |last| &last.rest);
-        Some(launch::unwrapped(words).first()?.text.clone())
+        Some(self.without_launchers().first()?.text.clone())
     }
 
     /// The words from the program that does the work on: without `time`, `env` or `srun`.
@@ -47,6 +46,13 @@ impl Command {
         let outer = launches.iter().take_while(|it| it.launcher != "torchrun").last();
         let kept = outer.map_or(self.words.len(), |it| it.rest.len());
         launch::unwrapped(&self.words[self.words.len() - kept..])
+    }
+
+    /// That program, if it is a known name that the shell looks for on `PATH`.
+    pub fn external_program(&self) -> Option<String> {
+        let is_name =
+            |it: &str| it.starts_with(char::is_alphanumeric) && !it.contains('/') && is_known(it);
+        self.program().filter(|it| is_name(it) && !BUILT_INS.split(' ').any(|own| own == it))
     }
 }
 

@@ -1,6 +1,8 @@
 //! What slurmdoc finds by looking at the files of a user who is not root.
 
+mod binaries;
 mod modules;
+mod programs;
 mod rules;
 mod script;
 

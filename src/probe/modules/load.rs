@@ -7,7 +7,7 @@ use super::plan::Planner;
 use super::steps::request_for;
 use super::{Changes, MAX_PLANS, Modules, Plan, meant};
 use crate::probe::{Scene, Seen, listed};
-use crate::script::{BUILT_INS, is_known};
+use crate::script::is_known;
 
 /// Of the programs that follow a load, so many tell what it was for.
 const MAX_PROGRAMS: usize = 4;
@@ -88,6 +88,10 @@ pub(in crate::probe) fn look(query: &Query, scene: &Scene) -> Option<Seen<Module
         _ => State::NoName,
     };
     let Mending { plans, is_plain } = modules.mend(request, at);
+    // What was not looked at may hold the very module.
+    if modules.caveat().is_some() && state != State::Hidden {
+        return None;
+    }
     let mut observations = describe(request, state, &plans);
     let meant = plans.first().filter(|_| is_plain);
     if let Some(plan) = meant {
@@ -166,10 +170,7 @@ impl Modules<'_> {
         let later = self.scene.job.commands.iter().skip(self.steps[at].command);
         let path = self.scene.inherited_folders("PATH");
         let is_lacking = |it: &String| !path.iter().any(|folder| folder.join(it).exists());
-        let programs = later.filter_map(|it| it.program());
-        let programs =
-            programs.filter(|it| !BUILT_INS.split(' ').any(|own| own == it) && it != ".");
-        let programs = programs.filter(|it| !it.contains('/') && is_known(it));
+        let programs = later.filter_map(|it| it.external_program());
         let programs: Vec<String> = programs.filter(is_lacking).take(MAX_PROGRAMS).collect();
 
         let meant = meant::by(request, self.all(), &programs);

@@ -10,6 +10,7 @@ use super::session::Session;
 use super::steps::{Action, Step, request_for};
 use super::tree::preference;
 use crate::probe::{Scene, listed};
+use crate::script::Command;
 
 const LONGEST_CHAIN: usize = 12;
 /// Of a module with more builds, only the newest are tried.
@@ -138,7 +139,7 @@ impl Planner<'_> {
 
 impl Plan {
     /// It leaves the script's other modules as they are.
-    pub(super) fn is_harmless(&self) -> bool {
+    pub fn is_harmless(&self) -> bool {
         self.displaces.is_empty() && self.swaps == 0
     }
 
@@ -179,18 +180,19 @@ impl Changes {
     pub(super) fn of(steps: &[Step], scene: &Scene) -> Option<Changes> {
         let mut changes = Changes::default();
         for Step { command, action } in steps {
-            let line = scene.line_of(scene.job.commands.get(*command)?);
+            let command = scene.job.commands.get(*command)?;
+            let line = scene.line_of(command);
             match action {
-                Action::Load { written: Some(old), requests: new } => {
-                    if new[..] != [request_for(old)] {
-                        changes.replaced.push(Replaced {
-                            line,
-                            old: old.clone(),
-                            new: new.clone(),
-                        });
-                    }
+                Action::Load { written: Some(old), requests: new }
+                    if new[..] != [request_for(old)] =>
+                {
+                    changes.replaced.push(Replaced {
+                        line,
+                        old: as_in_script(old, command, scene)?,
+                        new: new.clone(),
+                    });
                 }
-                Action::Load { requests, .. } if !requests.is_empty() => {
+                Action::Load { written: None, requests } if !requests.is_empty() => {
                     changes.loads.push(Added { line, words: requests.clone() })
                 }
                 Action::Use { folder, is_written: false } => {
@@ -201,4 +203,11 @@ impl Changes {
         }
         Some(changes)
     }
+}
+
+/// A word of `command` with its quotes and variables. `None` if one variable gives several words.
+fn as_in_script(word: &str, command: &Command, scene: &Scene) -> Option<String> {
+    let span = &command.words.iter().find(|it| it.text == word)?.span;
+    let is_alone = command.words.iter().filter(|it| it.span == *span).count() == 1;
+    is_alone.then(|| scene.job.script_text[span.clone()].to_owned())
 }

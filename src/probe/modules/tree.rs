@@ -1,6 +1,6 @@
 //! The modules of this machine: one by its name, or all that any chain of loads can reach.
 
-use std::cell::{OnceCell, RefCell};
+use std::cell::{Cell, OnceCell, RefCell};
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
@@ -29,12 +29,13 @@ pub(super) struct Tree {
     cache: OnceCell<HashMap<PathBuf, Modules>>,
     all: OnceCell<Modules>,
     openers: OnceCell<Modules>,
+    pub was_cut: Cell<bool>,
 }
 
 impl Tree {
     pub fn new(scene: Scene, starts: Vec<PathBuf>) -> Self {
-        let (found, cache, all, openers) = Default::default();
-        Tree { scene, starts, found, cache, all, openers }
+        let (found, cache, all, openers, was_cut) = Default::default();
+        Tree { scene, starts, found, cache, all, openers, was_cut }
     }
 
     /// What `module load REQUEST` takes. Like Lmod, it trusts no cache for this.
@@ -61,7 +62,8 @@ impl Tree {
                 }
                 let modules =
                     self.cache().get(&root).cloned().unwrap_or_else(|| self.below(&root, &root));
-                let opens = |it: &&Rc<Module>| it.folders("MODULEPATH").next().is_some();
+                let opens =
+                    |it: &&Rc<Module>| self.has_time() && it.folders("MODULEPATH").next().is_some();
                 for versions in modules.chunk_by(|a, b| a.short_name() == b.short_name()) {
                     // To save reading: if neither the first version nor the last opens one, none does.
                     if versions.first().into_iter().chain(versions.last()).any(|it| opens(&it)) {
@@ -76,6 +78,12 @@ impl Tree {
             self.openers.get_or_init(|| openers);
             all
         })
+    }
+
+    /// Without a cache, thousands of files on a slow disk may take longer than probes have.
+    pub fn has_time(&self) -> bool {
+        self.was_cut.set(self.scene.is_late());
+        !self.was_cut.get()
     }
 
     /// The modules that put `root` on `MODULEPATH`.
@@ -106,7 +114,11 @@ impl Tree {
             ["/etc/environment-modules/rc", "/etc/lmod/modulerc.lua"].map(PathBuf::from);
         let files = folders.flat_map(|folder| SETTINGS.map(|file| folder.join(file)));
         let mut files = files.chain(named).chain(installed).chain(of_system);
-        last == "latest" || files.any(|file| read_text(&file).is_ok_and(|text| text.contains(last)))
+        let mentions = |text: String| {
+            let mut words = text.split(|c: char| c.is_whitespace() || "\"',(){}".contains(c));
+            words.any(|it| it == request || it == last || it.strip_prefix('/') == Some(last))
+        };
+        last == "latest" || files.any(|file| read_text(&file).is_ok_and(mentions))
     }
 
     fn answering(&self, request: &str, root: &Path) -> Modules {
@@ -128,7 +140,11 @@ impl Tree {
         };
         let walk = WalkDir::new(start).follow_links(true).max_depth(DEEPEST_NAME).into_iter();
         let entries = walk.filter_entry(|it| it.file_name().to_str().is_some_and(is_module));
-        let files = entries.take(MAX_LISTED).flatten().filter(|it| it.file_type().is_file());
+        let files = entries
+            .take(MAX_LISTED)
+            .take_while(|_| start != root || self.has_time())
+            .flatten()
+            .filter(|it| it.file_type().is_file());
         let mut modules: Modules = files
             .filter_map(|it| Module::at(root, it.into_path(), &self.scene))
             .map(Rc::new)

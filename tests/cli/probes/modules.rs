@@ -217,3 +217,10 @@ fn check_is_silent_with_no_module_system() {
     let outcome = user.job("module load anything").run(&["check", "job.sh"]);
     assert!(outcome.status == 0 && !outcome.stdout.contains("-module]"), "{outcome:?}");
 }
+
+#[test]
+fn a_quoted_or_computed_name_is_replaced_whole() {
+    let site = Site::with_hierarchy();
+    site.supply("gcc12", "bwa/0.7", "bwa");
+    site.assert_repaired("V=0.7\nmodule load \"bwa/$V\"\nbwa", "ran bwa/0.7");
+}
