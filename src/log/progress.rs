@@ -118,11 +118,11 @@ impl Loops {
         later.filter_map(Loop::elapsed).max() > Some(step.saturating_mul(ABANDONED_STEPS).max(60))
     }
 
-    /// Processes that write over each other's lines leave a bar under a label seen nowhere else.
+    /// Processes that write over each other's lines leave scraps of a bar under another label.
     fn is_garbled(&self, it: &Loop) -> bool {
         let goes_on =
             |other: &Loop| other.last.total == it.last.total && other.last.at > it.last.at;
-        it.first.at == it.last.at && self.0.iter().any(goes_on)
+        it.first.done > 1 && self.0.iter().any(goes_on)
     }
 }
 
