@@ -3,7 +3,9 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::environments::Environment;
 use super::job_shell::Activation;
+use super::modules::Modules;
 use super::{Scene, Seen, environments};
 use crate::script::Command;
 
@@ -51,6 +53,9 @@ pub(super) fn look(_: &Query, scene: &Scene) -> Option<Seen<Conda>> {
 
     // Of several installations, the one that holds the script's environment.
     let mut bases = environments::conda_bases(scene);
+    if bases.is_empty() {
+        bases.extend(in_a_module(scene));
+    }
     let wanted = activations().find_map(|it| it.environment);
     bases
         .sort_by_key(|base| !wanted.as_ref().is_some_and(|it| it.prefix.starts_with(&base.prefix)));
@@ -77,4 +82,12 @@ pub(super) fn look(_: &Query, scene: &Scene) -> Option<Seen<Conda>> {
             .map(|it| [written(it), it.words[2].text.clone()]),
     };
     Some(Seen { facts, observations: vec![observation] })
+}
+
+/// An installation of the site's. Its `conda.sh` works without its module.
+fn in_a_module(scene: &Scene) -> Option<Environment> {
+    let modules = Modules::of(scene);
+    let likely = modules.all().iter().filter(|it| environments::names_conda(&it.name));
+    let mut folders = likely.rev().flat_map(|it| it.folders("PATH"));
+    folders.find_map(|it| Environment::at(it.parent()?).filter(Environment::is_base))
 }

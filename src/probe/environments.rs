@@ -99,7 +99,7 @@ impl Environment {
 pub(super) fn all(scene: &Scene) -> Vec<Environment> {
     let named = named_by_script(scene);
     let beside_named = named.iter().filter_map(|it| Some(it.parent()?.to_owned()));
-    let places = scene.project_folders().into_iter().chain(own_storage(scene));
+    let places = project_places(scene).into_iter().chain(own_storage(scene));
     let mut prefixes: Vec<PathBuf> = Vec::new();
     for child in places.flat_map(|place| children(&place)) {
         let name = child.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
@@ -139,13 +139,18 @@ pub(super) fn conda_bases(scene: &Scene) -> Vec<Environment> {
         programs.filter_map(|it| Some(it.canonicalize().ok()?.parent()?.parent()?.into()));
     let in_home = scene.home().into_iter().flat_map(children).filter(|child| {
         let name = child.file_name().unwrap_or_default().to_string_lossy();
-        ["conda", "forge", "mamba"].iter().any(|part| name.contains(part))
+        names_conda(&name)
     });
     let listed = listed_by_conda(scene);
     let above_listed = listed.iter().filter_map(|it| Some(it.parent()?.parent()?.to_owned()));
     let prefixes = named_by_script(scene).into_iter().chain(of_shell).chain(in_home);
     let prefixes = prefixes.chain(above_listed).chain(listed.iter().cloned());
     distinct(prefixes).filter(Environment::is_base).collect()
+}
+
+/// Such as `miniforge3` or `Anaconda3/2024.02`.
+pub(super) fn names_conda(name: &str) -> bool {
+    ["conda", "forge", "mamba"].iter().any(|part| name.to_lowercase().contains(part))
 }
 
 /// Where a program is on the `PATH` of the user's own shell, which a job inherits.
@@ -155,6 +160,19 @@ pub(super) fn on_login_path(program: &str, scene: &Scene) -> Option<PathBuf> {
         .into_iter()
         .map(|folder| folder.join(program))
         .find(|it| it.is_file())
+}
+
+/// Where a project's own environment may lie: also beside a program that is run from elsewhere.
+pub(super) fn project_places(scene: &Scene) -> Vec<PathBuf> {
+    let mut places = scene.project_folders();
+    for command in &scene.job.commands {
+        let programs = command.words.iter().filter(|it| it.text.ends_with(".py"));
+        for file in programs.filter_map(|it| scene.locate(&it.text, command)?.canonicalize().ok()) {
+            let folder = file.parent().filter(|folder| !places.iter().any(|it| it == folder));
+            places.extend(folder.map(Path::to_owned));
+        }
+    }
+    places
 }
 
 /// The home, and the larger folders that many sites give each user.
@@ -220,8 +238,10 @@ fn tools_folders(scene: &Scene) -> Vec<PathBuf> {
         })
     });
     let settings = [home.map(|home| home.join(".condarc")), variable("CONDARC", scene)];
-    let configured = settings.into_iter().flatten().flat_map(|file| envs_dirs(&file, scene));
-    let roots = conda_bases(scene).into_iter().map(|base| base.prefix);
+    let roots: Vec<PathBuf> = conda_bases(scene).into_iter().map(|base| base.prefix).collect();
+    let settings = settings.into_iter().flatten().chain(roots.iter().map(|it| it.join(".condarc")));
+    let configured: Vec<PathBuf> = settings.flat_map(|file| envs_dirs(&file, scene)).collect();
+    let roots = roots.into_iter();
     assigned
         .chain(
             ["CONDA_ENVS_PATH", "CONDA_ENVS_DIRS"]

@@ -3,6 +3,8 @@
 mod binaries;
 mod modules;
 mod programs;
+mod python;
+mod r;
 mod rules;
 mod script;
 

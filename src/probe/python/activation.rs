@@ -1,6 +1,6 @@
 //! An environment that the script could not activate, and the one that it probably means.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -10,9 +10,9 @@ use super::invocation::Invocation;
 use super::search_path::SearchPath;
 use super::switch::Switch;
 use super::{Case, alternatives};
-use crate::probe::environments::{self, Environment};
+use crate::probe::environments::{self, Environment, Kind};
 use crate::probe::job_shell::{Activation, JobShell, Wanted, installs_nothing};
-use crate::probe::{Scene, Seen, near};
+use crate::probe::{Scene, Seen, listed, near};
 use crate::script::Command;
 
 const MAX_SHOWN: usize = 5;
@@ -88,8 +88,13 @@ pub(in crate::probe) fn look(query: &Query, scene: &Scene) -> Option<Seen<Absent
     {
         facts.switch = facts.others.first().cloned();
     }
-    facts.is_sure =
-        activation.command.as_ref().is_some_and(|it| is_sure(&activation, it, is_misspelt, scene));
+    // conda may know a namesake's folder from settings that were not read.
+    let is_namesake = |it: &Environment| it.kind == Kind::Conda && it.name() == shown;
+    facts.is_sure = !all.iter().any(is_namesake)
+        && activation
+            .command
+            .as_ref()
+            .is_some_and(|it| is_sure(&activation, it, is_misspelt, scene));
     let recipes = scene.project_folders().into_iter().map(|it| it.join(recipe));
     facts.recipe = recipes.into_iter().find(|it| it.is_file()).map(|it| scene.show(&it));
 
@@ -103,10 +108,8 @@ pub(in crate::probe) fn look(query: &Query, scene: &Scene) -> Option<Seen<Absent
         observations.push(format!("{} exists{}", scene.show(&it.prefix), has.unwrap_or_default()));
     }
     if likely.is_empty() && !all.is_empty() {
-        let shown: Vec<String> =
-            all.iter().take(MAX_SHOWN).map(|it| scene.show(&it.prefix)).collect();
-        let more = if all.len() > MAX_SHOWN { ", and more" } else { "" };
-        observations.push(format!("you have {}{more}", shown.join(", ")));
+        let shown: Vec<String> = all.iter().map(|it| scene.show(&it.prefix)).collect();
+        observations.push(format!("you have {}", listed(&shown)));
     }
     Some(Seen { facts, observations })
 }
@@ -147,7 +150,7 @@ fn first_run_after<'a>(activation: &Activation, scene: &'a Scene) -> Option<Case
 /// The same name in another place, or else a slip for it.
 fn named_alike<'a>(name: &str, all: &'a [Environment], scene: &Scene) -> Vec<&'a Environment> {
     if COMMON_NAMES.contains(&name) {
-        let places: Vec<PathBuf> = scene.project_folders();
+        let places = environments::project_places(scene);
         let is_here = |it: &&Environment| {
             it.prefix.parent().is_some_and(|parent| places.iter().any(|it| it == parent))
         };

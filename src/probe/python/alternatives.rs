@@ -11,6 +11,7 @@ use super::interpreter::{Interpreter, is_python, version_in};
 use super::invocation::Choice;
 use super::search_path::{Folder, Origin, SearchPath, is_standard, top};
 use super::switch::Switch;
+use super::versions::Package;
 use crate::probe::environments::{self, Environment};
 use crate::probe::job_shell::{JobShell, ModuleOffer};
 use crate::probe::modules::Module;
@@ -114,9 +115,8 @@ pub(super) fn having(module: &str, case: &Case, said: &mut Vec<String>) -> Alter
     }
     narrow(&mut holders, case);
     for holder in holders.iter().take(MAX_SHOWN) {
-        let version = holder.path.distribution_of(module).map(|it| format!(" {}", it.version));
-        let (name, version) = (holder.show(case), version.unwrap_or_default());
-        said.push(format!("{name} has {module}{version}{}", holder.verdict(case)));
+        let package = Package::on(&holder.path, module).map_or(module.into(), |it| it.to_string());
+        said.push(format!("{} has {package}{}", holder.show(case), holder.verdict(case)));
     }
     if holders.is_empty() && count > 0 {
         said.push(format!("no other environment of yours has it ({count} looked at)"));

@@ -10,7 +10,7 @@ use slurmdoc_index::read_text;
 use super::Case;
 use super::distribution::{Distribution, Requirement, normalised};
 use super::invocation::{is_installed, traceback_files};
-use super::search_path::{Folder, Origin, is_standard, top};
+use super::search_path::{Folder, Origin, SearchPath, is_standard, top};
 
 #[derive(Default, Serialize, JsonSchema)]
 pub(super) struct Versions {
@@ -66,7 +66,10 @@ impl fmt::Display for Package {
 
 impl Package {
     pub fn of(module: &str, case: &Case) -> Option<Package> {
-        let path = case.path.as_ref()?;
+        Package::on(case.path.as_ref()?, module)
+    }
+
+    pub fn on(path: &SearchPath, module: &str) -> Option<Package> {
         let found = path.package(module)?;
         let Distribution { name, version, .. } = path.distribution_at(&found, module)?;
         let major = version.split('.').next().and_then(|it| it.parse().ok());
