@@ -11,6 +11,7 @@ mod runs;
 mod sightings;
 mod survival;
 mod timeline;
+mod usual;
 
 use slurmdoc_index::template::Scope;
 use slurmdoc_index::{Catalog, Entry, Kind, Level};
@@ -19,6 +20,7 @@ pub use candidate::{Candidate, Force, Origin, Role, Survival};
 use reason::Reason;
 pub use sightings::scope_of;
 use timeline::Timeline;
+use usual::UsualLines;
 
 use crate::facts::{Job, LogFacts};
 use crate::run::Run;
@@ -57,9 +59,11 @@ pub fn choose_with<'a>(run: &'a Run, catalog: &'a Catalog, given: Option<Scope>)
     }
     // Trying every condition would double the time of a plain log.
     if has_facts || log_facts.may_fire_entries() {
-        candidates.extend(sightings::in_facts(run, catalog, &scope, &[]));
+        sightings::add_from_facts(run, catalog, &scope, &mut candidates);
     }
-    candidates.extend(guess::unknown_errors(run, catalog, &timeline, &candidates));
+    let usual = UsualLines::of(run.last_good.as_deref());
+    usual.excuse(&mut candidates);
+    candidates.extend(guess::unknown_errors(run, catalog, &timeline, &usual, &candidates));
     survival::judge(run, &timeline, &mut candidates);
 
     // A bare status is explained only once the logs have had their say.
@@ -68,10 +72,14 @@ pub fn choose_with<'a>(run: &'a Run, catalog: &'a Catalog, given: Option<Scope>)
         !it.is_guess() && it.entry.kind != Kind::Symptom
             || survival::ended_its_step(it, &candidates)
     });
-    if let Some(job) = job.filter(|_| !is_explained) {
-        let job = Job { unexplained: true, silent: leader.is_none(), ..job };
+    let has_fatal_error = leader.is_some_and(|it| {
+        it.hit().is_some() && it.is_fatal_error() && it.survival == Survival::Ended
+    });
+    if let Some(job) = job.filter(|job| !is_explained || has_fatal_error && job.live.is_some()) {
+        let job =
+            Job { unexplained: !is_explained, silent: leader.is_none(), has_fatal_error, ..job };
         scope = scope.with("job", &job);
-        candidates.extend(sightings::in_facts(run, catalog, &scope, &candidates));
+        sightings::add_from_facts(run, catalog, &scope, &mut candidates);
     }
     if run.has_failed() == Some(true) && order::first(&candidates).is_none() {
         candidates.push(guess::last_line(run, catalog));

@@ -4,6 +4,7 @@ mod array;
 mod children;
 mod examine;
 mod follow;
+mod good_run;
 mod jobs;
 
 use std::io;
@@ -13,6 +14,7 @@ use anyhow::{Context, Result, anyhow, ensure};
 
 pub use examine::Explainer;
 pub use follow::follow;
+pub use good_run::named as run_named;
 
 use crate::gather::{self, Gatherer, Target, files, history};
 use crate::log::Digest;

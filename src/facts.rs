@@ -15,7 +15,9 @@ use serde::{Deserialize, Serialize};
 
 pub use cluster::{Account, Cluster, Limits, NodeKind, Partition, Qos, Tres};
 pub use gpu::{Gpu, GpuType};
-pub use job::{Array, Dependency, Job, Limit, Log, Progress, Retry, Row, Smaller, Step};
+pub use job::{
+    Array, Dependency, Earlier, Job, Limit, Live, Log, Progress, Retry, Row, Smaller, Step,
+};
 pub use partition::{Fit, Misfit};
 pub use request::Request;
 

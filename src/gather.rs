@@ -9,6 +9,7 @@ pub mod limits;
 mod log_owner;
 mod log_paths;
 mod logs;
+mod logs_beside;
 mod lookup;
 mod pasted;
 mod redirections;
@@ -34,7 +35,7 @@ pub use target::Target;
 pub use task::Task;
 pub use workplace::for_submission as workplace_for_submission;
 
-use self::job_facts::shortage;
+use self::job_facts::{live, shortage};
 use crate::facts::{Cluster, Facts, Job, Request};
 use crate::fit;
 use crate::log::Digest;
@@ -44,6 +45,9 @@ use crate::slurm::{JobId, Record, Slurm};
 
 /// Sites limit how far back accounting may be searched, so the short span is tried first.
 const RECENT_DAYS: [u32; 2] = [3, 30];
+
+/// Of the runs that seem to have worked, so many are read to find one that did.
+const MAX_GOOD_RUNS_TRIED: usize = 3;
 
 pub struct Gatherer<'a> {
     pub site: &'a Site,
@@ -122,6 +126,31 @@ impl<'a> Gatherer<'a> {
         own.into_iter().chain(redirections::written(task)).collect()
     }
 
+    /// For a job that is only compared with.
+    pub fn run_of_job(&self, id: &JobId) -> Result<Run> {
+        self.run_of_first(&self.look_up(id)?).ok_or_else(|| anyhow!("job {id} has no record"))
+    }
+
+    pub fn run_of_first(&self, job: &JobRecords) -> Option<Run> {
+        let script = job_script::of_job(self.slurm.as_ref(), job, None).map(Rc::new);
+        Some(self.run_of_task(&Task { record: job.records.first()?, script: script.as_ref(), job }))
+    }
+
+    /// The runs whose logs lie beside `log`, and are named like it.
+    pub fn runs_beside(&self, log: &Path) -> impl Iterator<Item = Run> {
+        logs_beside::of_same_pattern(log).into_iter().filter_map(|path| {
+            let logs = self.reader.files(&path, &files::with_sibling(&path)).ok()?;
+            Some(self.run_of_other_logs(&path, logs))
+        })
+    }
+
+    /// For logs that are only compared with.
+    pub fn run_of_other_logs(&self, path: &Path, mut logs: Vec<Digest>) -> Run {
+        let record = pasted::take_records(&mut logs).into_iter().next();
+        let run = self.run_of_paste(&path.to_string_lossy(), record, None, &[]);
+        Run { logs, workplace: workplace::of_log(path), ..run }
+    }
+
     pub fn run_of_task(&self, task: &Task) -> Run {
         let record = task.record;
         let mut job = task.describe(self.slurm.as_ref());
@@ -141,6 +170,19 @@ impl<'a> Gatherer<'a> {
         if record.is("TIMEOUT") || shortage::is_shown(&logs, &self.site.catalog) {
             shortage::learn(&mut job, &logs, &self.site.catalog, true);
         }
+        let mut completed_runs = Vec::new();
+        // A job that completed needs no history unless its log may hold an error.
+        let may_have_failed = needs_cluster || logs.iter().any(|log| !log.hits.is_empty());
+        match &self.slurm {
+            Some(slurm) if record.is("RUNNING") => {
+                live::learn_from_logs(&mut job, record, &logs);
+                live::learn_from_samples(&mut job, slurm, &task.job.records, &task.job.samples);
+            }
+            Some(slurm) if record.has_ended() && record.nodelist.is_some() && may_have_failed => {
+                completed_runs = task.recall(&mut job, slurm);
+            }
+            _ => {}
+        }
         cluster.iter().for_each(|it| job_facts::advise(&mut job, record, asked.as_ref(), it));
 
         let had = job_facts::request(record);
@@ -155,6 +197,8 @@ impl<'a> Gatherer<'a> {
             is_later_component: record.id.as_ref().is_some_and(|id| id.component > Some(0)),
             workplace: self.may_probe.then(|| workplace::of_task(task)).flatten(),
             particulars: task.particulars(),
+            completed_runs,
+            last_good: None,
             facts: Facts {
                 partition: cluster.and_then(|cluster| fit::fit(&had, &cluster)),
                 script: task.script.map(|script| script.submission.facts()),

@@ -3,6 +3,7 @@
 mod browse;
 mod cause;
 mod cli;
+mod compare;
 mod explain;
 mod facts;
 mod fit;

@@ -3,6 +3,7 @@
 
 mod binary;
 mod conda;
+mod changes;
 mod environments;
 mod job_shell;
 mod modules;
@@ -29,10 +30,12 @@ use serde_json::{Value, json};
 use slurmdoc_index::template::Scope;
 use slurmdoc_index::{Entry, ProbeCall};
 
+pub use changes::Since;
 pub use scene::{Failure, Scene};
 pub use script_line::failed_line;
 
 use crate::facts::SourceLine;
+use crate::report::Change;
 
 /// For all of a report's probes together.
 const TIME_LIMIT: Duration = Duration::from_secs(1);
@@ -204,17 +207,30 @@ impl Prober {
         answers.entry(key).or_insert_with(|| self.ask(query, name, scene)).clone()
     }
 
+    /// What has changed on disk since a run that worked. None, if there was no time to see.
+    pub fn changes(&self, scene: &Scene, good: Since) -> Vec<Change> {
+        let look = move |scene: &Scene| changes::look(scene, &good);
+        self.may_look_at_machine.then(|| self.in_time(scene, look)).flatten().unwrap_or_default()
+    }
+
     /// On a thread of its own, which is left behind if a mount hangs.
-    fn ask(&self, query: Query, name: &str, scene: &Scene) -> Option<Answer> {
-        let started = Instant::now();
-        let scene = scene.until(started + self.time_left.get());
+    fn in_time<T: Send + 'static>(
+        &self,
+        scene: &Scene,
+        look: impl FnOnce(&Scene) -> T + Send + 'static,
+    ) -> Option<T> {
+        let (started, left) =
+            (Instant::now(), Some(self.time_left.get()).filter(|it| !it.is_zero())?);
+        let scene = scene.until(started + left);
         let (sender, receiver) = mpsc::channel();
-        let answer = Some(self.time_left.get()).filter(|left| !left.is_zero()).and_then(|left| {
-            let look = move || drop(sender.send((query.probe().look)(&scene)));
-            thread::Builder::new().spawn(look).ok()?;
-            receiver.recv_timeout(left).ok()
-        });
-        self.time_left.set(self.time_left.get().saturating_sub(started.elapsed()));
+        thread::Builder::new().spawn(move || drop(sender.send(look(&scene)))).ok()?;
+        let answer = receiver.recv_timeout(left).ok();
+        self.time_left.set(left.saturating_sub(started.elapsed()));
+        answer
+    }
+
+    fn ask(&self, query: Query, name: &str, scene: &Scene) -> Option<Answer> {
+        let answer = self.in_time(scene, move |scene| (query.probe().look)(scene));
         answer.unwrap_or_else(|| {
             let observation =
                 format!("the {name} probe was cut off, so what it looks at is unknown");

@@ -23,6 +23,9 @@ pub struct Report {
     pub consequences: Vec<Finding>,
     pub notes: Vec<Finding>,
     pub related: Vec<Related>,
+    /// The id or the log of a run that worked, and what has changed since.
+    pub compared_with: Option<String>,
+    pub changes: Vec<Change>,
     /// In an array, the tasks with this cause, as `--array` takes them.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub tasks: Option<String>,
@@ -52,6 +55,41 @@ pub struct JobSummary {
     pub elapsed: Option<u64>,
     pub nodes: Option<String>,
     pub logs: Vec<String>,
+}
+
+#[derive(Debug, Clone, Serialize)]
+pub struct Change {
+    pub kind: ChangeKind,
+    pub text: String,
+    /// The names of what changed, by which an error may mention it.
+    #[serde(skip)]
+    pub subjects: Vec<String>,
+    /// It deserves a look whatever the error says.
+    #[serde(skip)]
+    pub is_conspicuous: bool,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum ChangeKind {
+    Script,
+    Request,
+    Code,
+    Package,
+    Module,
+    Input,
+    Node,
+    Log,
+}
+
+impl Change {
+    pub fn new(kind: ChangeKind, text: String) -> Change {
+        Change { kind, text, subjects: Vec::new(), is_conspicuous: false }
+    }
+
+    pub fn about(self, subjects: impl IntoIterator<Item = String>) -> Change {
+        Change { subjects: subjects.into_iter().collect(), ..self }
+    }
 }
 
 /// A script on disk, and the text that it should have.
@@ -100,6 +138,9 @@ pub struct Finding {
     pub count: usize,
     #[serde(skip)]
     pub may_be_more: bool,
+    /// No line of a log fired it.
+    #[serde(skip)]
+    pub is_from_facts: bool,
     pub ranks: Vec<u32>,
     pub frame: Option<Frame>,
     pub script_line: Option<ScriptLine>,
@@ -176,6 +217,8 @@ impl Report {
             consequences: Vec::new(),
             notes: Vec::new(),
             related: Vec::new(),
+            compared_with: None,
+            changes: Vec::new(),
             tasks: None,
             last_line: None,
             nodes: Vec::new(),

@@ -6,6 +6,7 @@ use std::rc::Rc;
 use crate::facts::{Facts, Job, Request};
 use crate::log::Digest;
 use crate::script::{ScriptFile, Submission, Variables};
+use crate::slurm::JobId;
 
 #[derive(Default)]
 pub struct Run {
@@ -24,6 +25,9 @@ pub struct Run {
     pub is_later_component: bool,
     /// `None` where this machine's files say nothing about the job, or are not ours to look at.
     pub workplace: Option<Workplace>,
+    /// Jobs of the same name and folder that Slurm calls COMPLETED, the most like this one first.
+    pub completed_runs: Vec<JobId>,
+    pub last_good: Option<Rc<Run>>,
     /// What support staff would ask for, as labels and values.
     pub particulars: Vec<(String, String)>,
 }

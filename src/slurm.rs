@@ -14,6 +14,7 @@ pub mod pattern;
 pub mod reason;
 mod record;
 mod table;
+mod usage;
 mod values;
 
 pub use command::{Error, Slurm};
@@ -23,3 +24,4 @@ pub use id::{JobId, job_named_in, task_list, tasks_of};
 pub use jobs::Queued;
 pub use merge::{Outline, join, refresh};
 pub use record::{MemUnit, Record};
+pub use usage::Sample;

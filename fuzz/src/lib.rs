@@ -4,6 +4,7 @@
 #[allow(dead_code, unused_imports)]
 mod product {
     pub mod cause;
+    pub mod compare;
     pub mod explain;
     pub mod facts;
     pub mod fit;

@@ -43,6 +43,8 @@ pub enum Role {
     Consequence,
     /// Not the cause, but the logs do not show that the job survived it.
     Doubt,
+    /// It becomes a note, and explains nothing.
+    Excused,
     Note,
     /// Not reported.
     Dropped,

@@ -17,6 +17,7 @@ pub(super) fn settle(failure: Option<usize>, timeline: &Timeline, candidates: &m
             _ if cause == Some(at) => Role::Cause,
             Role::Dropped => Role::Dropped,
             _ if candidate.is_guess() && cause.is_some() => Role::Dropped,
+            Role::Excused => Role::Note,
             Role::Consequence if cause.is_some() => Role::Consequence,
             _ if cause.is_some() && follows => Role::Consequence,
             Role::Doubt if cause.is_none() => Role::Doubt,

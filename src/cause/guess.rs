@@ -8,6 +8,7 @@ use super::candidate::{Candidate, Force, Origin, Place, Position, Role};
 use super::reason::Reason;
 use super::survival::{ROUNDS, leave_in_doubt};
 use super::timeline::{LineKind, MESSAGE_LINES, Timeline, Work};
+use super::usual::UsualLines;
 use crate::log::Digest;
 use crate::log::signs::{self, Alarm};
 use crate::run::Run;
@@ -46,6 +47,7 @@ pub(super) fn unknown_errors<'a>(
     run: &'a Run,
     catalog: &'a Catalog,
     timeline: &Timeline,
+    usual: &UsualLines,
     known: &[Candidate],
 ) -> Vec<Candidate<'a>> {
     let has_failed = run.has_failed() == Some(true);
@@ -59,7 +61,7 @@ pub(super) fn unknown_errors<'a>(
         let symptom = own().find(is_last_failure).and_then(Candidate::position);
         let end = symptom.map_or(log.lines.len(), |at| at.line);
         let (reason, at) =
-            most_alarming(log, Position { log: index, line: end }, timeline, has_failed)?;
+            most_alarming(log, Position { log: index, line: end }, timeline, usual, has_failed)?;
         let doubt = match reason {
             _ if has_failed => None,
             Reason::OnlySoundsBad => Some(Reason::OnlySoundsBad),
@@ -111,6 +113,7 @@ fn most_alarming(
     log: &Digest,
     end: Position,
     timeline: &Timeline,
+    usual: &UsualLines,
     has_failed: bool,
 ) -> Option<(Reason, Position)> {
     const STRONGEST_FIRST: [Reason; 3] =
@@ -123,6 +126,7 @@ fn most_alarming(
         let is_last_word = has_failed && timeline.output(at.log, at.line + 1..end.line) == 0;
         let reason = match timeline.kind(at) {
             _ if log.starts_unfinished_traceback(at.line) => Reason::CallsItselfAnError,
+            _ if usual.has(line) => return None,
             LineKind::Alarming(_) if is_detail_of_warning(log, at.line) => return None,
             LineKind::Alarming(Alarm::Marked) => Reason::CallsItselfAnError,
             LineKind::Alarming(_) if signs::is_signed(line) => Reason::Complains,

@@ -30,6 +30,7 @@ pub enum Reason {
     StoppedLater(String),
     Teardown(String),
     JobCompleted,
+    InGoodRun,
     // Lines that no entry knows.
     CallsItselfAnError,
     Complains,
@@ -72,6 +73,7 @@ impl fmt::Display for Reason {
             Self::StoppedLater(id) => &format!("stopped-later: the job still ran at {id}"),
             Self::Teardown(id) => &format!("teardown: printed while stopping, after {id}"),
             Self::JobCompleted => "job-completed: Slurm says that the job completed",
+            Self::InGoodRun => "in-good-run: a run that worked printed it too",
             Self::CallsItselfAnError => "calls-itself-an-error: no entry knows the line",
             Self::Complains => "complains: a program signs it, and no entry knows the line",
             Self::OnlySoundsBad => "only-sounds-bad: nothing confirms a failure",

@@ -110,30 +110,32 @@ fn is_quoted(place: &Place, hit: &Hit) -> bool {
     (signs::is_echo(place.line()) || signs::is_advice(place.before(hit))) && !is_about_the_stack
 }
 
-/// The entries that facts fire, but for those that facts have fired already.
-pub(super) fn in_facts<'a>(
+/// Adds the entries that facts fire, but for those that facts have fired already.
+pub(super) fn add_from_facts<'a>(
     run: &Run,
     catalog: &'a Catalog,
     scope: &Scope,
-    earlier: &[Candidate],
-) -> Vec<Candidate<'a>> {
+    candidates: &mut Vec<Candidate<'a>>,
+) {
     let holds = |entry: &&Entry| {
         entry.fact_condition().is_some_and(|when| when.holds(scope)) && !is_vetoed(entry, &run.logs)
     };
     let mut fired: Vec<&Entry> = catalog.fired_by_facts().filter(holds).collect();
     fired.sort_by_key(|entry| (entry.level, entry.kind == Kind::Generic, !entry.from_site));
-    let is_new = |entry: &&&Entry| {
-        !earlier.iter().any(|it| matches!(it.origin, Origin::Facts) && it.entry.id == entry.id)
-    };
-    let candidate = |&entry: &&'a Entry| {
-        let mut candidate = Candidate::new(entry, Origin::Facts);
-        candidate.ending = ending(entry, scope);
-        if let Some(special) = fired.iter().find(|other| other.refines(entry)) {
+    let is_from_facts = |it: &Candidate| matches!(it.origin, Origin::Facts);
+    for &entry in &fired {
+        if !candidates.iter().any(|it| is_from_facts(it) && it.entry.id == entry.id) {
+            let ending = ending(entry, scope);
+            candidates.push(Candidate { ending, ..Candidate::new(entry, Origin::Facts) });
+        }
+    }
+    for candidate in
+        candidates.iter_mut().filter(|it| is_from_facts(it) && it.role != Role::Dropped)
+    {
+        if let Some(special) = fired.iter().find(|other| other.refines(candidate.entry)) {
             candidate.decide(Role::Dropped, Reason::RefinedBy(special.id.clone()));
         }
-        candidate
-    };
-    fired.iter().filter(is_new).map(candidate).collect()
+    }
 }
 
 /// Leaves one candidate on any text. `candidates` are of one log, in order.

@@ -189,7 +189,7 @@ fn help_length(lines: &[Line]) -> usize {
 fn count(log: &Digest, kinds: &[LineKind]) -> Vec<Count> {
     let wording = |(line, kind): (&Line, &LineKind)| -> Option<String> {
         let is_output = matches!(kind, LineKind::Output | LineKind::Field);
-        is_output.then(|| line.text.chars().filter(|c| c.is_alphabetic()).collect())
+        is_output.then(|| signs::wording(&line.text))
     };
     let wordings: Vec<Option<String>> = log.lines.iter().zip(kinds).map(wording).collect();
     // The first line of each wording, and whether a later one has other numbers.

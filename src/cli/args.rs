@@ -141,6 +141,9 @@ pub struct Explain {
     /// Make the remedy's change to the script, and keep the original as FILE.orig
     #[arg(long)]
     pub fix: bool,
+    /// Say what has changed since this run, which worked [default: the last such run]
+    #[arg(long, value_name = "JOB_OR_LOG")]
+    pub against: Option<OsString>,
     /// Do not look at your files, environments and modules for the exact remedy
     #[arg(long)]
     pub no_probe: bool,

@@ -3,6 +3,7 @@
 use std::io::{self, IsTerminal};
 
 use std::os::unix::fs::FileTypeExt;
+use std::rc::Rc;
 
 use anyhow::{Context, Result, bail};
 
@@ -31,7 +32,12 @@ pub(super) fn run(
     (gatherer.script, gatherer.may_probe) = (args.script.clone(), !args.no_probe);
     let mut targets = Vec::from_iter(default_target(args, &gatherer, output)?);
     let debug: &dyn Fn(&str) = &|account| anstream::eprint!("{}", render::printable(account));
-    let explainer = Explainer { debug: args.debug.then_some(debug), ..Explainer::new(gatherer) };
+    let against =
+        args.against.as_ref().map(|it| explain::run_named(&gatherer, &Target::parse(it)?));
+    let against = against.transpose().context("cannot compare with that run")?.map(Rc::new);
+    let explainer =
+        Explainer { against, debug: args.debug.then_some(debug), ..Explainer::new(gatherer) };
+    let layout = output.layout;
     let mut complain = |error| {
         output.error(&error);
         status = Status::Trouble;
@@ -44,7 +50,10 @@ pub(super) fn run(
             if io::stderr().is_terminal() {
                 anstream::eprintln!("Watching; Ctrl-C stops slurmdoc, not the job.");
             }
-            explain::follow(&explainer, target).map_or_else(complain, |found| reports = found);
+            // Standard output holds one document, so what comes before the end goes beside it.
+            let warn = |report: &_| anstream::eprintln!("{}", text::report(report, layout));
+            explain::follow(&explainer, target, warn)
+                .map_or_else(complain, |found| reports = found);
         }
         [_, _, ..] if args.follow => bail!("--follow takes one job id or one log file"),
         _ => explain::targets(&explainer, &targets, |outcome| {

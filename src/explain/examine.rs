@@ -1,18 +1,21 @@
 //! One [`Run`] to its report: choose the cause, look at what would settle it, and fill it in.
 
 use std::path::Path;
+use std::rc::Rc;
 
 use anyhow::{Context, Result};
-use slurmdoc_index::{Entry, Level};
+use slurmdoc_index::{Blame, Entry, Level};
 
+use super::good_run;
 use crate::cause::{self, Candidate, Choice};
+use crate::compare;
 use crate::facts::{Cluster, Job, ScriptLine};
 use crate::gather::{self, Gatherer};
 use crate::lint::Checker;
 use crate::log::Digest;
-use crate::probe::{self, Failure, Prober, Scene};
+use crate::probe::{self, Failure, Prober, Scene, Since};
 use crate::remedy::{self, Detail, change};
-use crate::report::{Checked, Report};
+use crate::report::{Change, Checked, Report};
 use crate::run::Run;
 use crate::script::{ScriptFile, Submission};
 use crate::site::Site;
@@ -23,6 +26,8 @@ const SCENE_LINES: usize = 80;
 pub struct Explainer<'a> {
     pub gatherer: Gatherer<'a>,
     pub depth: Depth,
+    /// The run to compare with, if the user named one.
+    pub against: Option<Rc<Run>>,
     /// Is given the account of each choice.
     pub debug: Option<&'a dyn Fn(&str)>,
 }
@@ -37,7 +42,7 @@ pub enum Depth {
 
 impl<'a> Explainer<'a> {
     pub fn new(gatherer: Gatherer<'a>) -> Self {
-        Explainer { gatherer, depth: Depth::Full, debug: None }
+        Explainer { gatherer, depth: Depth::Full, against: None, debug: None }
     }
 
     /// For one of very many jobs, which are spread over threads already.
@@ -50,6 +55,12 @@ impl<'a> Explainer<'a> {
     pub(super) fn glance(&self, run: &Run) -> Report {
         let catalog = &self.gatherer.site.catalog;
         remedy::report(run, &cause::choose(run, catalog), Detail::default(), catalog)
+    }
+
+    /// `log` is the run's file, if Slurm has no record of it.
+    pub(super) fn add_last_good(&self, run: &mut Run, log: Option<&Path>) {
+        let found = || good_run::find(&self.gatherer, run, log, |it| self.glance(it)).map(Rc::new);
+        run.last_good = self.against.clone().or_else(found);
     }
 
     pub(super) fn report(&self, run: &Run) -> Report {
@@ -72,6 +83,12 @@ impl<'a> Explainer<'a> {
             debug(&format!("candidates for {}:\n{}", run.source, candidates.collect::<String>()));
         }
         let mut report = remedy::report(run, &choice, detail, catalog);
+        if let Some((cause, good)) = choice.cause().zip(run.last_good.as_deref()) {
+            let blame = report.cause.as_ref().and_then(|it| it.blame);
+            report.changes = changes_since(good, cause, blame, run, &prober);
+            report.compared_with =
+                Some(good.job().and_then(|it| it.id.clone()).unwrap_or(good.source.clone()));
+        }
         let faults = faults.into_iter().map(|fault| fault.finding);
         let are_wanted = wants_every_fault(run, &choice);
         report.notes.extend(faults.filter(|fault| are_wanted && fault.level != Level::Note));
@@ -90,6 +107,7 @@ impl<'a> Explainer<'a> {
         if trouble.is_some() {
             runs[0].facts.job.get_or_insert_with(Job::default).trouble = trouble;
         }
+        self.add_last_good(&mut runs[0], file);
         let mut reports = vec![self.report(&runs[0])];
         if reports[0].cause.is_none()
             && let Some(pending) = self.gatherer.run_of_pending_reason(&runs[0])
@@ -203,6 +221,36 @@ fn look_closer(cause: &Candidate, run: &Run, choice: &Choice, prober: &Prober) -
         (None, _) => {}
     }
     Detail { scope: Some(scope), observations, frame, script_line, check: None }
+}
+
+fn changes_since(
+    good: &Run,
+    cause: &Candidate,
+    blame: Option<Blame>,
+    run: &Run,
+    prober: &Prober,
+) -> Vec<Change> {
+    let since = good.workplace.as_ref().and_then(|place| {
+        Some(Since {
+            name: good.source.clone(),
+            started: place.started.or(place.ended)?,
+            ended: place.ended?,
+        })
+    });
+    let on_disk = since.map(|since| prober.changes(&scene_of(cause, run), since));
+    let lines = cause.place().map(|place| {
+        let first = place.traceback().map_or(place.start.line, |it| it.start);
+        place.log.lines[first..=place.last_line]
+            .iter()
+            .map(|it| it.text.to_string())
+            .collect::<Vec<_>>()
+    });
+    let failure = compare::Failure {
+        blame,
+        was_stopped: cause.entry.ends.is_some(),
+        lines: &lines.unwrap_or_default(),
+    };
+    compare::changes(run, good, on_disk.unwrap_or_default(), &failure)
 }
 
 fn scene_of(cause: &Candidate, run: &Run) -> Scene {

@@ -5,6 +5,7 @@ use std::thread::sleep;
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, bail, ensure};
+use slurmdoc_index::Level;
 
 use super::children;
 use super::examine::Explainer;
@@ -15,10 +16,17 @@ use crate::slurm::JobId;
 const TICK: Duration = Duration::from_millis(500);
 /// Slurm is asked ever less often, down to this.
 const LONGEST_PAUSE: Duration = Duration::from_secs(30);
+/// How often a running job is examined, which asks its nodes.
+const EXAMINATIONS: Duration = Duration::from_secs(60);
 /// The share of the time, as one in so many, that rereading a large log may take.
 const REREAD_SHARE: u32 = 10;
 
-pub fn follow(explainer: &Explainer, target: &Target) -> Result<Vec<Report>> {
+/// `warn` is given each report that is worth hearing, but no reason to stop watching.
+pub fn follow(
+    explainer: &Explainer,
+    target: &Target,
+    warn: impl Fn(&Report),
+) -> Result<Vec<Report>> {
     let gatherer = &explainer.gatherer;
     let mut watched = Watched::default();
     let mut id = match target {
@@ -37,7 +45,7 @@ pub fn follow(explainer: &Explainer, target: &Target) -> Result<Vec<Report>> {
             match gatherer.look_up(job) {
                 Ok(found) => {
                     was_answered = true;
-                    if let Some(reports) = outcome(explainer, job, &found, &mut watched) {
+                    if let Some(reports) = outcome(explainer, job, &found, &mut watched, &warn) {
                         return Ok(reports);
                     }
                 }
@@ -65,6 +73,7 @@ fn outcome(
     id: &JobId,
     found: &JobRecords,
     watched: &mut Watched,
+    warn: impl Fn(&Report),
 ) -> Option<Vec<Report>> {
     let is_over = found.records.iter().all(|record| record.has_ended());
     if is_over {
@@ -80,7 +89,30 @@ fn outcome(
         watched.paths.extend(new);
     }
     let is_telling = found.outline.iter().any(|it| it.failed() || it.state == "PENDING");
-    Some(children::job(explainer, found)).filter(|it| is_telling && it.iter().any(is_alarming))
+    if !is_telling && watched.examined.is_some_and(|at| at.elapsed() < EXAMINATIONS) {
+        return None;
+    }
+    watched.examined = Some(Instant::now());
+    let reports = children::job(explainer, found);
+    // An error in a log is left to `alarm`, which waits for the rest of its message.
+    let is_settled =
+        |it: &Report| is_telling || it.cause.as_ref().is_some_and(|it| it.is_from_facts);
+    if reports.iter().any(|it| is_alarming(it) && is_settled(it)) {
+        return Some(reports);
+    }
+    for report in &reports {
+        let findings = report.cause.iter().chain(&report.notes);
+        let about_job = findings.filter(|it| it.level == Level::Warning && it.is_from_facts);
+        let new: Vec<String> = about_job
+            .filter_map(|it| it.id.clone())
+            .filter(|id| !watched.warned.contains(id))
+            .collect();
+        if !new.is_empty() && !report.is_failure() {
+            watched.warned.extend(new);
+            warn(report);
+        }
+    }
+    None
 }
 
 /// The reports, if the logs show a failure that is still one a moment later.
@@ -120,6 +152,9 @@ fn is_alarming(report: &Report) -> bool {
 struct Watched {
     paths: Vec<PathBuf>,
     sizes: Vec<Option<u64>>,
+    examined: Option<Instant>,
+    /// The entries that have been warned of.
+    warned: Vec<String>,
 }
 
 impl Watched {

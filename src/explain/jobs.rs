@@ -24,6 +24,7 @@ pub(super) fn reports(
         |record: &Record| gather(explainer, &Task { record, script: script.as_ref(), job });
     let finish = |mut run: Run| {
         let blocker = onward.and_then(|_| blocker(explainer, &mut run)).unwrap_or_default();
+        explainer.add_last_good(&mut run, None);
         let report = explainer.report(&run);
         let report = onward.iter().fold(report, |report, onward| onward(report, &run));
         std::iter::once(report).chain(blocker).collect::<Vec<_>>()

@@ -40,6 +40,7 @@ pub struct Job {
     pub nodes: Option<u64>,
     pub cpus: Option<u64>,
     pub gpus: Option<u64>,
+    pub gpu_type: Option<String>,
     /// Per node.
     pub mem: Option<u64>,
     pub time_limit: Option<u64>,
@@ -61,6 +62,8 @@ pub struct Job {
     pub unexplained: bool,
     /// Nothing in the logs even looks like an error.
     pub silent: bool,
+    /// The log ends on a fatal error.
+    pub has_fatal_error: bool,
     /// The workflow manager that submitted the job.
     pub manager: Option<String>,
     /// The Snakemake rule that the job ran.
@@ -73,6 +76,8 @@ pub struct Job {
     pub retry: Retry,
     pub smaller: Smaller,
     pub array: Option<Array>,
+    pub live: Option<Live>,
+    pub earlier: Option<Earlier>,
 
     /// What Slurm said, for entries that fire on these facts alone.
     #[serde(skip)]
@@ -111,6 +116,44 @@ pub struct Progress {
     /// The time in this loop, where the log times it.
     pub elapsed: Option<u64>,
     pub remaining: u64,
+}
+
+/// How a running job is doing.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct Live {
+    /// The number that `srun --jobid` takes.
+    pub raw_id: Option<u32>,
+    pub time_left: Option<u64>,
+    pub is_batch: bool,
+    /// It has run long enough to be judged.
+    pub is_settled: bool,
+    /// Since a log was last written, and between its lines before that.
+    pub quiet: Option<u64>,
+    pub rhythm: Option<u64>,
+    pub is_overdue: bool,
+    pub was_steady: bool,
+    pub last_line: Option<String>,
+    /// Per node.
+    pub mem: Option<u64>,
+    /// Between two samples, and over the whole run.
+    pub busy_cpus: Option<f64>,
+    pub mean_cpus: Option<f64>,
+    pub moves_data: Option<bool>,
+    pub gpu_use: Option<u64>,
+}
+
+/// The runs of the same user, name and folder.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct Earlier {
+    /// The last that completed, with its memory and run time.
+    pub worked: Option<String>,
+    pub peak: Option<u64>,
+    pub elapsed: Option<u64>,
+    /// How many submissions in a row, this one included, ran out of the same thing.
+    pub in_a_row: u64,
+    pub bad_node: Option<String>,
 }
 
 /// The job's own log; the first that has a problem, if any has.
@@ -169,6 +212,9 @@ pub struct Dependency {
 #[serde(default, deny_unknown_fields)]
 pub struct Retry {
     pub node_mem: Option<u64>,
+    /// The amounts come from a run that worked.
+    pub mem_is_measured: bool,
+    pub time_is_measured: bool,
     /// `node_mem` in the form that the job used: only one of these three is set.
     pub mem: Option<u64>,
     pub mem_per_cpu: Option<u64>,

@@ -1,7 +1,9 @@
 //! Slurm's record of a job to the facts that entries see.
 
 pub mod dependency;
+pub mod earlier;
 mod limit;
+pub mod live;
 mod retry;
 pub mod shortage;
 mod usage;
@@ -54,6 +56,9 @@ pub fn describe(record: &Record, release: Option<u64>) -> Job {
         nodes: record.request.nodes,
         cpus: record.cpus,
         gpus: record.tres.get("gres/gpu").copied(),
+        gpu_type: (record.tres.keys())
+            .find_map(|name| Some(name.strip_prefix("gres/gpu:")?.to_owned()))
+            .or(record.request.gpu_type.clone()),
         mem: record.mem_per_node(),
         time_limit: record.request.time,
         elapsed: record.elapsed,

@@ -1,11 +1,13 @@
 //! Asks accounting and the controller about one id.
 
+use std::cell::OnceCell;
 use std::collections::HashMap;
 use std::thread::sleep;
 use std::time::Duration;
 
 use anyhow::{Result, anyhow, bail};
 
+use super::job_facts::live::Samples;
 use crate::slurm::{self, JobId, Outline, Record, Slurm};
 
 /// The controller prints over a kilobyte for each task, so it is not asked for more than this.
@@ -27,6 +29,10 @@ pub struct JobRecords {
     /// Why part of Slurm could not be asked.
     pub trouble: Option<String>,
     is_lagging: bool,
+    /// These are asked for once, however many tasks need them.
+    pub(super) samples: Samples,
+    pub(super) runs_like: OnceCell<Vec<Record>>,
+    pub(super) last_completed: OnceCell<Option<Record>>,
 }
 
 impl JobRecords {
@@ -97,7 +103,10 @@ fn ask(slurm: &Slurm, id: &JobId) -> (JobRecords, Option<slurm::Error>) {
     };
     outline.retain(|task| is_meant(&task.id));
     records.retain(|record| record.id.as_ref().is_some_and(is_meant));
-    (JobRecords { outline, records, trouble: None, is_lagging }, errors.into_iter().next())
+    (
+        JobRecords { outline, records, is_lagging, ..JobRecords::default() },
+        errors.into_iter().next(),
+    )
 }
 
 fn is_lagging(accounted: &[Record], controlled: &[Record]) -> bool {

@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use super::job_facts;
+use super::job_facts::{self, earlier};
 use super::lookup::JobRecords;
 use crate::facts::{Job, Step};
 use crate::run::JobScript;
@@ -32,6 +32,19 @@ impl Task<'_> {
         }
         job.step.iter_mut().for_each(|step| self.find_limit(step));
         job
+    }
+
+    /// Notes in `job` what the runs of the same name tell, and returns those that completed.
+    pub(super) fn recall(&self, job: &mut Job, slurm: &Slurm) -> Vec<JobId> {
+        let record = self.record;
+        let runs = self.job.runs_like.get_or_init(|| slurm.runs_like(record).unwrap_or_default());
+        let completed = earlier::completed(record, runs).into_iter().filter_map(|it| it.id.clone());
+        let completed: Vec<JobId> = completed.take(super::MAX_GOOD_RUNS_TRIED).collect();
+        let in_full = || slurm.accounted(completed.get(..1)?).ok()?.pop();
+        let worked = earlier::ran_out(record)
+            .and_then(|_| self.job.last_completed.get_or_init(in_full).as_ref());
+        job.earlier = Some(earlier::describe(record, runs, worked));
+        completed
     }
 
     /// Notes in `step` the `--mem` or `--time` of the srun line that it ran into, if there is one.

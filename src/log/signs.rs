@@ -245,7 +245,12 @@ pub fn shape(text: &str) -> String {
     masked(text, '0')
 }
 
-/// The same, but `0 errors` stays apart from `3 errors`.
+/// Only the letters of `text`, which all the lines that one statement prints have in common.
+pub fn wording(text: &str) -> String {
+    text.chars().filter(|c| c.is_alphabetic()).collect()
+}
+
+/// The same as [`shape`], but `0 errors` stays apart from `3 errors`.
 pub fn shape_but_zeros(text: &str) -> String {
     masked(text, '1')
 }

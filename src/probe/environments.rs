@@ -203,6 +203,16 @@ fn distinct(prefixes: impl Iterator<Item = PathBuf>) -> impl Iterator<Item = Env
     found.filter(move |it| seen.insert(it.prefix.canonicalize().ok()))
 }
 
+/// The prefixes of those that the script activates, or runs a program of.
+pub(super) fn used_by_script(scene: &Scene) -> Vec<PathBuf> {
+    let by_name = scene.job.commands.iter().filter_map(|command| {
+        let mut words = command.words.iter().skip_while(|it| it.basename() != "activate");
+        Some(conda_named(&words.nth(1)?.text, scene)?.prefix)
+    });
+    let is_used = |prefix: &PathBuf| Environment::at(prefix).is_some_and(|it| !it.is_base());
+    named_by_script(scene).into_iter().filter(is_used).chain(by_name).collect()
+}
+
 /// What the script's words may mean as environments, whether or not they exist.
 fn named_by_script(scene: &Scene) -> Vec<PathBuf> {
     let mut prefixes = Vec::new();

@@ -84,6 +84,7 @@ pub(super) fn of(
         finding.evidence.push(Evidence { file, line, end_line: line, text, highlight });
     }
     let places = || repeats.iter().filter_map(|it| it.place());
+    finding.is_from_facts = matches!(chosen.origin, Origin::Facts);
     finding.count = repeats.len().max(1);
     finding.may_be_more = places().any(|place| !place.log.is_whole);
     finding.ranks = places().filter_map(|place| place.line().rank).collect();

@@ -16,6 +16,14 @@ pub fn render(label: &str, markdown: &str, width: usize) -> String {
     page.fill(markdown)
 }
 
+/// Plain `text` after `label`, with its further lines indented to match.
+pub fn hanging(label: &str, text: &str, width: usize) -> String {
+    let wrapped =
+        render("", &slurmdoc_index::template::escape_markdown(text), width - label.len() - 1);
+    let lines: Vec<&str> = wrapped.lines().collect();
+    format!("{BOLD}{label}{BOLD:#} {}\n", lines.join(&format!("\n{} ", " ".repeat(label.len()))))
+}
+
 /// A whole entry. Its code starts at the margin, since sbatch ignores an indented `#SBATCH`, and
 /// blank lines set it off instead.
 pub fn document(markdown: &str, width: usize) -> String {

@@ -1,7 +1,6 @@
 //! A report in the style of a compiler: one cause, its evidence and its fix, on one screen.
 
 use annotate_snippets::{AnnotationKind, Group, Level as Label, Renderer, Snippet};
-use slurmdoc_index::template::escape_markdown;
 use slurmdoc_index::units::format_duration;
 use slurmdoc_index::{Blame, Kind, Level};
 
@@ -9,7 +8,7 @@ use super::shorten::in_view;
 use super::{BOLD, DIM, Layout, printable, prose};
 use crate::facts::{Frame, ScriptLine, SourceLine};
 use crate::log::own_report::{IN_DOUBT, LAST_LINE, NO_FAILURE};
-use crate::report::{Evidence, Finding, Fixed, JobSummary, Report, Verdict};
+use crate::report::{Change, Evidence, Finding, Fixed, JobSummary, Report, Verdict};
 
 const UNRECOGNISED: &str = "log/unrecognised";
 const MAX_LISTED: usize = 3;
@@ -21,6 +20,7 @@ pub fn report(report: &Report, layout: Layout) -> String {
     if report.fixed.is_none() && report.mend.is_ok() {
         blocks.push(format!("{DIM}Add --fix, and slurmdoc makes this change.{DIM:#}\n"));
     }
+    blocks.extend(report.compared_with.iter().map(|good| changes(good, &report.changes, layout)));
     // Whoever asks about a log that did not fail has usually seen something in it.
     let chief_worry =
         report.notes.iter().find(|note| report.cause.is_none() && note.kind != Kind::Harmless);
@@ -100,6 +100,27 @@ fn opening(report: &Report, width: usize) -> String {
     job.unwrap_or_default() + &verdict
 }
 
+fn changes(good: &str, changes: &[Change], layout: Layout) -> String {
+    let is_job = good.starts_with(|c: char| c.is_ascii_digit()) && !good.contains('.');
+    let good = printable(&if is_job { format!("job {good}") } else { good.to_owned() });
+    if changes.is_empty() {
+        return format!(
+            "No change that could bear on this was found since {good}, which worked.\n"
+        );
+    }
+    let shown = if layout.verbose { changes.len() } else { MAX_LISTED };
+    let mut out = format!("{BOLD}Changed since {good}, which worked:{BOLD:#}\n");
+    out.extend(changes.iter().take(shown).map(|it| prose::hanging("  -", &it.text, layout.width)));
+    out + &rest(changes.len(), shown)
+}
+
+fn rest(count: usize, shown: usize) -> String {
+    match count.saturating_sub(shown) {
+        0 => String::new(),
+        more => format!("  {DIM}and {more} more; -v shows all{DIM:#}\n"),
+    }
+}
+
 fn job_line(job: &JobSummary, width: usize) -> String {
     let has_ended = !matches!(job.state.as_deref(), Some("RUNNING") | None);
     let elapsed = job.elapsed.filter(|_| job.state.as_deref() != Some("PENDING"));
@@ -153,11 +174,9 @@ pub fn finding(finding: &Finding, layout: Layout) -> String {
 }
 
 fn observations(observations: &[String], width: usize) -> String {
-    const LABEL: &str = "Found:";
-    let wrap = |it: &String| prose::render("", &escape_markdown(it), width - LABEL.len() - 1);
-    let text: String = observations.iter().map(wrap).collect();
-    let lines: Vec<&str> = text.lines().collect();
-    format!("\n{BOLD}{LABEL}{BOLD:#} {}\n", lines.join(&format!("\n{} ", " ".repeat(LABEL.len()))))
+    let labels = std::iter::once("Found:").chain(std::iter::repeat("      "));
+    let rows = labels.zip(observations).map(|(label, it)| prose::hanging(label, it, width));
+    format!("\n{}", rows.collect::<String>())
 }
 
 pub(super) fn blame_label(blame: Blame) -> &'static str {
@@ -302,8 +321,5 @@ fn list(heading: &str, findings: &[&Finding], report: &Report, layout: Layout) -
             )
         );
     }
-    if findings.len() > shown {
-        out += &format!("  {DIM}and {} more; -v shows all{DIM:#}\n", findings.len() - shown);
-    }
-    out
+    out + &rest(findings.len(), shown)
 }

@@ -33,6 +33,10 @@ pub fn report(report: &Report) -> String {
         }
         out += &format!("\n## Suggested fix\n\n{}\n", mask(&cause.remedy));
     }
+    if let Some(good) = report.compared_with.as_ref().filter(|_| !report.changes.is_empty()) {
+        out += &format!("\n## Changed since {}, which worked\n\n", plain(good));
+        out.extend(report.changes.iter().map(|change| format!("- {}\n", plain(&change.text))));
+    }
     out += &list("Consequences", &report.consequences);
     out += &list("Also seen", &report.notes);
     printable(&out)

@@ -10,7 +10,7 @@ use crate::process::{self, Ended};
 
 const DEFAULT_TIMEOUT: u64 = 20;
 /// Variables with these prefixes filter or reformat the output.
-const FILTERING: [&str; 5] = ["SACCT", "SCONTROL_", "SINFO_", "SQUEUE_", "SLURM_"];
+const FILTERING: [&str; 6] = ["SACCT", "SSTAT_", "SCONTROL_", "SINFO_", "SQUEUE_", "SLURM_"];
 /// These say where the cluster is and who we are.
 const KEPT: [&str; 3] = ["SLURM_CONF", "SLURM_JWT", "SLURM_SACK_"];
 

@@ -1,5 +1,7 @@
 //! Questions about jobs. Each is one command, however many tasks there are.
 
+use std::collections::VecDeque;
+
 use super::merge::nest;
 use super::pairs::JobReader;
 use super::record::is_failure;
@@ -161,6 +163,38 @@ impl Slurm {
         };
         self.sacct(&filter, &fields, visit).ok()?;
         starts.into_iter().min()
+    }
+
+    /// The latest runs, without their steps, of the jobs that have this one's user, name and folder.
+    pub fn runs_like(&self, job: &Record) -> Option<Vec<Record>> {
+        const KEPT: usize = 2000;
+        let filter = [
+            &format!("--user={}", job.user.as_ref()?),
+            &format!("--name={}", job.name.as_ref()?),
+            "--starttime=now-30days",
+            "--allocations",
+        ];
+        let fields = [
+            "DerivedExitCode",
+            "JobID",
+            "JobIDRaw",
+            "State",
+            "Start",
+            "End",
+            "WorkDir",
+            "NodeList",
+        ];
+        let mut runs = VecDeque::new();
+        let visit = |cells: &[&str]| {
+            let mut run = Record::of(&fields, cells);
+            if cells[0] == OUT_OF_MEMORY {
+                run.state = Some("OUT_OF_MEMORY");
+            }
+            runs.extend(Some(run).filter(|run| run.workdir == job.workdir));
+            runs.drain(..runs.len().saturating_sub(KEPT));
+        };
+        self.sacct(&filter, &fields, visit).ok()?;
+        Some(runs.into())
     }
 
     /// `visit` also gets the state's cell and those of `more_fields`. Rows can number millions.

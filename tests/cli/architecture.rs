@@ -45,7 +45,7 @@ fn no_modules_use_each_other_in_a_circle() {
 fn choosing_and_filling_in_touch_nothing_outside() {
     let outside = Regex::new(r"std::(fs|env|process|io)\b|crate::(gather|probe|process|input)\b");
     let (outside, modules) = (outside.unwrap(), modules());
-    for name in ["cause", "remedy", "fit"] {
+    for name in ["cause", "compare", "remedy", "fit"] {
         assert_eq!(outside.find(&modules[name]).map(|it| it.as_str()), None, "{name}");
     }
 }

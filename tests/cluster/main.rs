@@ -3,6 +3,7 @@
 mod sandbox;
 
 mod arrays;
+mod changes;
 mod fixes;
 mod guides;
 mod jobs;
@@ -10,5 +11,6 @@ mod limits;
 mod logs;
 mod pending;
 mod remedies;
+mod running;
 mod scripts;
 mod triage;

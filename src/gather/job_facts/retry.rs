@@ -9,6 +9,7 @@ const MINUTE: u64 = 60;
 /// Above any node's memory in MiB, and any time limit in minutes.
 const ENDLESS: u64 = 1 << 32;
 const TELLING_ALLOCATION: u64 = 16 * GIB;
+const FAILURES_FOR_A_LEAP: u64 = 3;
 
 /// What a job had, what it is known to need at least, and what would be safe.
 struct Amounts {
@@ -35,6 +36,7 @@ pub fn larger(job: &Job, record: &Record, asked: Option<&Request>, cluster: &Clu
         let per_cpu = own.and_then(|it| it.max_mem_per_cpu).filter(|per_cpu| *per_cpu > 0);
         let cpus = |mem: u64| shape.cpus_per_task.max(per_cpu.map(|per_cpu| mem.div_ceil(per_cpu)));
         let with = |mem| Request { mem: Some(mem), cpus_per_task: cpus(mem), ..shape.clone() };
+        retry.mem_is_measured = measured_mem(job, amounts.had).is_some();
         let choice = choose(amounts, cluster, with);
         let here = choice.amount.filter(|_| choice.partition.is_none());
         retry.cpus = here.and_then(cpus).filter(|cpus| Some(*cpus) > shape.cpus_per_task);
@@ -50,6 +52,7 @@ pub fn larger(job: &Job, record: &Record, asked: Option<&Request>, cluster: &Clu
         progress.map(|it| it.remaining.saturating_add(time.or(job.logged_time).unwrap_or(0)));
     if let Some(amounts) = time_amounts(job, time, retry.needed_time) {
         let with = |minutes| Request { time: Some(minutes * MINUTE), ..shape.clone() };
+        retry.time_is_measured = measured_minutes(job, amounts.had).is_some();
         let choice = choose(amounts, cluster, with);
         retry.time = choice.amount.map(|minutes| minutes * MINUTE);
         retry.most_time = choice.most.map(|minutes| minutes * MINUTE);
@@ -62,13 +65,30 @@ fn with_margin(amount: u64) -> u64 {
     amount.saturating_add(amount / 4).min(ENDLESS)
 }
 
+/// By how much to multiply a limit when nothing shows what is needed.
+fn growth(job: &Job) -> u64 {
+    if job.earlier.as_ref().is_some_and(|it| it.in_a_row >= FAILURES_FOR_A_LEAP) { 4 } else { 2 }
+}
+
+/// What a run that worked took, with a margin. It tells nothing if this job had that much.
+fn measured_mem(job: &Job, had: u64) -> Option<u64> {
+    job.earlier.as_ref()?.peak.filter(|peak| *peak > had).map(with_margin)
+}
+
+fn measured_minutes(job: &Job, had: u64) -> Option<u64> {
+    let took = job.earlier.as_ref()?.elapsed?.div_ceil(MINUTE);
+    (took > had).then(|| with_margin(took).next_multiple_of(5))
+}
+
 fn memory_amounts(job: &Job, limit: Option<u64>) -> Option<Amounts> {
     // A small allocation says nothing of how much the job held by then.
     let refused = job.refused_mem.filter(|size| limit.is_some() || *size >= TELLING_ALLOCATION);
     let had = limit.or(refused.map(|_| 1))?;
     let held = had.max(job.max_rss.unwrap_or(0));
     let with_refused = refused.map_or(0, |size| with_margin(size).max(size.saturating_add(held)));
-    let wanted = held.saturating_mul(2).max(with_refused).min(ENDLESS).next_multiple_of(GIB);
+    let guessed = held.saturating_mul(growth(job));
+    let wanted = measured_mem(job, held).unwrap_or(guessed).max(with_refused);
+    let wanted = wanted.min(ENDLESS).next_multiple_of(GIB);
     Some(Amounts { had, needed: refused.unwrap_or(0), wanted })
 }
 
@@ -85,11 +105,16 @@ fn time_amounts(job: &Job, limit: Option<u64>, needed: Option<u64>) -> Option<Am
         60
     };
     let estimate = with_margin(needed).next_multiple_of(unit);
-    let twice = if limit.is_some() { 2 * had } else { (2 * had).next_multiple_of(unit) };
+    let guessed =
+        if limit.is_some() { growth(job) * had } else { (2 * had).next_multiple_of(unit) };
     // A loop that took only a small part of the time may be followed by others.
     let is_whole_job =
         job.progress.as_ref().is_some_and(|it| it.elapsed.is_none_or(|time| time >= ran / 2));
-    let wanted = if is_whole_job { estimate } else { estimate.max(twice) };
+    let wanted = if is_whole_job {
+        estimate
+    } else {
+        estimate.max(measured_minutes(job, had).unwrap_or(guessed))
+    };
     Some(Amounts { had, needed, wanted: wanted.max(10) })
 }
 

@@ -11,6 +11,9 @@ use crate::probe::Scene;
 /// The variables whose folders Lmod's cache records.
 const CACHED_VARIABLES: [&str; 3] = ["PATH", "LD_LIBRARY_PATH", "MODULEPATH"];
 
+/// The files that name default versions and aliases.
+pub(super) const SETTINGS: [&str; 3] = [".modulerc.lua", ".modulerc", ".version"];
+
 pub(in crate::probe) struct Module {
     /// With its version: `gcc/13.2.0`.
     pub name: String,
@@ -85,6 +88,12 @@ impl Module {
         let cached = self.cached.as_ref().filter(|_| CACHED_VARIABLES.contains(&variable));
         let all = cached.unwrap_or_else(|| &self.effects().folders);
         all.iter().filter(move |(name, _)| name == variable).map(|(_, folder)| folder.as_path())
+    }
+
+    /// The files whose making or changing can have made it the default version.
+    pub fn marks_of_default(&self) -> impl Iterator<Item = PathBuf> {
+        let marks = SETTINGS.into_iter().chain(["default"]).map(|it| self.file.with_file_name(it));
+        marks.chain([self.file.clone()])
     }
 
     pub fn has_program(&self, name: &str) -> bool {

@@ -8,15 +8,13 @@ use std::rc::Rc;
 use slurmdoc_index::read_text;
 use walkdir::WalkDir;
 
-use super::module::{Module, numbers_in};
+use super::module::{Module, SETTINGS, numbers_in};
 use super::spider_cache;
 use crate::probe::Scene;
 use crate::probe::near::MAX_LISTED;
 
 const DEEPEST_NAME: usize = 4;
 const MAX_MODULES: usize = 100_000;
-/// Files that set defaults and aliases.
-const SETTINGS: [&str; 3] = [".modulerc.lua", ".modulerc", ".version"];
 
 type Modules = Vec<Rc<Module>>;
 
