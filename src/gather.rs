@@ -132,7 +132,8 @@ impl<'a> Gatherer<'a> {
     }
 
     pub fn run_of_first(&self, job: &JobRecords) -> Option<Run> {
-        let script = job_script::of_job(self.slurm.as_ref(), job, None).map(Rc::new);
+        let script =
+            job_script::of_job(self.slurm.as_ref(), job, None, &self.site.catalog).map(Rc::new);
         Some(self.run_of_task(&Task { record: job.records.first()?, script: script.as_ref(), job }))
     }
 

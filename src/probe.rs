@@ -2,8 +2,8 @@
 //! log, the script or the project names. docs/probes.md lists them.
 
 mod binary;
-mod conda;
 mod changes;
+mod conda;
 mod environments;
 mod job_shell;
 mod modules;
