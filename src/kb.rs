@@ -37,7 +37,7 @@ pub fn check(site: &Site, folder: Option<&Path>) -> Checked {
     let fact_names = FactNames::new(&site.config.facts());
     for entry in &own {
         problems.extend(validate(entry, &site.catalog));
-        problems.extend(examples::run(entry, site));
+        problems.extend(examples::run(entry, site, &mut warnings));
     }
     let snippets = site.catalog.snippets().filter(|snippet| is_own(snippet));
     for entry in own.iter().copied().chain(snippets) {

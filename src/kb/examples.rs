@@ -8,20 +8,26 @@ use slurmdoc_index::{Entry, Example, Kind, Level, Problem};
 use crate::gather::Gatherer;
 use crate::log::Digest;
 use crate::remedy::{self, Detail};
-use crate::report::{Finding, Report};
+use crate::report::{Finding, Report, Verdict};
 use crate::site::Site;
 use crate::{cause, explain};
 
-pub(super) fn run(entry: &Entry, site: &Site) -> Vec<Problem> {
+pub(super) fn run(entry: &Entry, site: &Site, warnings: &mut Vec<Problem>) -> Vec<Problem> {
     if entry.kind == Kind::Check {
         return super::scripts::run(entry, site);
     }
     let mut problems = Vec::new();
     for example in &entry.examples {
-        if let Err(reason) =
-            report_on(example, site).and_then(|report| judge(entry, example, &report))
-        {
-            problems.push(Problem::new(&entry.path, example.line, reason));
+        let report = report_on(example, site);
+        // An earlier release took every line of an example for part of the entry's message.
+        let is_own = |finding: &Finding| finding.id.as_ref() == Some(&entry.id);
+        let lost_to_a_guess = report
+            .as_ref()
+            .is_ok_and(|it| it.verdict == Verdict::Unrecognised && findings(it).any(is_own));
+        let is_lenient = entry.from_site && example.should_fire && lost_to_a_guess;
+        if let Err(reason) = report.and_then(|report| judge(entry, example, &report)) {
+            let list = if is_lenient { &mut *warnings } else { &mut problems };
+            list.push(Problem::new(&entry.path, example.line, reason));
         }
     }
     let logs = entry.examples.iter().filter(|example| example.form == "log" && example.should_fire);

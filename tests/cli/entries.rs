@@ -64,3 +64,19 @@ fn explains_has_no_cycles() {
         "{found:?}"
     );
 }
+
+#[test]
+fn a_sites_example_with_a_second_error_in_it_only_warns() {
+    let keys = "title: the zorp grumbles\nkind: harmless\nsignatures: ['the zorp is grumbling']";
+    let example = "```log\nthe zorp is grumbling\nERROR: it has too few flanges\n```\n";
+    let env = TestEnv::new();
+    env.write(
+        "site/kb/local/x.md",
+        format!("---\n{keys}\n---\n## Fix\nNothing.\n## Examples\n{example}"),
+    );
+    let outcome = env.run(&["kb", "check", "site"]);
+    assert!(
+        outcome.status == 0 && outcome.stdout.contains("unrecognised on its line 2"),
+        "{outcome:?}"
+    );
+}

@@ -1,8 +1,8 @@
 //! Job ids against stand-ins for other releases of Slurm, and for a Slurm that is broken.
 
-use std::fs;
+use std::fs::{self, Permissions};
 use std::io::Write;
-use std::os::unix::fs::symlink;
+use std::os::unix::fs::{PermissionsExt, symlink};
 
 use serde_json::Value;
 
@@ -271,4 +271,28 @@ fn follow_waits_for_the_failure() {
     log.write_all(OOM_LINE.as_bytes()).unwrap();
     let outcome = Outcome::from(child.wait_with_output().unwrap());
     assert_eq!(outcome.report()["cause"]["evidence"][0]["line"], 2);
+}
+
+#[test]
+fn a_log_is_read_only_if_the_jobs_owner_could_read_it() {
+    let logs =
+        tempfile::Builder::new().permissions(Permissions::from_mode(0o755)).tempdir_in("/tmp");
+    let logs = logs.unwrap();
+    let (folder, private) = (logs.path().display(), logs.path().join("private"));
+    fs::write(&private, "cat: secret.txt: No such file or directory\n").unwrap();
+    symlink(&private, logs.path().join("slurm-7301.out")).unwrap();
+    let fields = format!(
+        "UID=4242 State=FAILED ExitCode=1:0 WorkDir={folder} StdOut={folder}/slurm-7301.out"
+    );
+    let env = one_job("24.05.1", &fields, "");
+
+    fs::set_permissions(&private, Permissions::from_mode(0o600)).unwrap();
+    let outcome = env.run(&EXPLAIN);
+    assert_eq!(outcome.report()["cause"]["id"], "job/log-unreadable");
+    assert!(outcome.status == 1 && !outcome.stdout.contains("secret"), "{outcome:?}");
+
+    fs::set_permissions(&private, Permissions::from_mode(0o644)).unwrap();
+    let cause = &env.run(&EXPLAIN).report()["cause"];
+    assert!(cause["evidence"][0]["text"].as_str().unwrap().contains("secret.txt"));
+    assert_eq!(cause["observations"], serde_json::json!([]), "another user's job is not probed");
 }

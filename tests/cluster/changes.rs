@@ -42,9 +42,9 @@ fn assert_first(report: &Value, kind: &str, words: &str) {
 #[test]
 fn an_emptied_input() {
     let sandbox = project();
-    let good = works(&sandbox, "", RUN);
+    let good = works(&sandbox, "--time=5", RUN);
     sandbox.write("rows.txt", "");
-    let id = sandbox.finish("", RUN);
+    let id = sandbox.finish("--time=5", RUN);
     let report = sandbox.explain(&id);
     assert_eq!(report["compared_with"], good);
     assert_first(&report, "input", "rows.txt is empty now");

@@ -1,5 +1,6 @@
 //! slurmdoc beside its peers, in one run. docs/performance.md holds the figures.
 
+mod home;
 mod inputs;
 
 use std::fs::{self, File};
@@ -15,7 +16,7 @@ use crate::dist::output;
 use crate::healthy_log;
 use inputs::GIB;
 
-const GROUPS: [&str; 4] = ["large", "small", "floods", "scale"];
+const GROUPS: [&str; 5] = ["large", "small", "probes", "floods", "scale"];
 const LARGE_RUNS: u32 = 7;
 const RIPGREP_SECONDS: &str = "30";
 const SMALL_RUNS: u32 = 400;
@@ -40,6 +41,9 @@ pub fn run(args: &[String]) -> Result<()> {
     }
     if wanted("small") {
         small(source)?;
+    }
+    if wanted("probes") {
+        probes()?;
     }
     if wanted("floods") {
         floods()?;
@@ -115,6 +119,33 @@ fn small(source: &Path) -> Result<()> {
     row(("a 5 KB failing log", log), ("`rg literal`", rg), 1.5);
     row(("`search`", search), ("`rg literal`", rg), 2.0);
     row(("that log, 200 site entries", site), ("no site", log), 5.0);
+    Ok(())
+}
+
+/// Root's files are never probed, so root measures as `nobody`.
+fn probes() -> Result<()> {
+    const RUNS: u32 = 40;
+    const TARGET_SECONDS: f64 = 0.1;
+    let failures = home::write("home")?;
+    let mut prefix = format!(
+        "env HOME={0}/home MODULEPATH={0}/home/modules",
+        std::env::current_dir()?.display()
+    );
+    if text(Command::new("id").arg("-u"))?.trim() == "0" {
+        output(Command::new("chown").args(["-R", "65534:65534", "home"]))?;
+        prefix += " setpriv --reuid=65534 --regid=65534 --clear-groups";
+    }
+    for (what, log) in failures {
+        let command = |options: &str| format!("{prefix} {}", explain(&format!("{options}{log}")));
+        let shown = Command::new("sh").args(["-c", &command("")]).output()?.stdout;
+        ensure!(String::from_utf8_lossy(&shown).contains("Found:"), "no probe ran for {log}");
+        let [with, without] = best(RUNS, [&command(""), &command("--no-probe ")])?;
+        let miss = if with - without > TARGET_SECONDS { ", missed" } else { "" };
+        let (added, with, without) = (duration(with - without), duration(with), duration(without));
+        println!(
+            "| probing for {what} | {with} | `--no-probe` | {without} | +{added} | +100 ms{miss} |"
+        );
+    }
     Ok(())
 }
 
