@@ -89,6 +89,9 @@ pub struct Frame {
     pub code: Option<String>,
     /// The error arose here, and not in a library that this frame called.
     pub is_innermost: bool,
+    /// Otherwise, the Python package in which it arose.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub library: Option<String>,
     /// The line and those that lead up to it, as the file has them.
     pub source: Vec<SourceLine>,
 }

@@ -26,8 +26,8 @@ const LIBRARY_PACKAGES: [&str; 8] =
     ["java.", "javax.", "jdk.", "sun.", "scala.", "org.", "com.sun.", "htsjdk."];
 
 pub(super) struct Place<'a> {
-    file: &'a str,
-    line: u64,
+    pub file: &'a str,
+    pub line: u64,
     pub function: Option<&'a str>,
 }
 
@@ -56,6 +56,16 @@ impl Place<'_> {
         self.file.contains("-packages/") && !self.file.ends_with("main__.py")
     }
 
+    /// The installed package, or the module of Python's own library, that the file belongs to.
+    pub fn library(&self) -> Option<&str> {
+        let below_python = || self.file.rsplit_once("/python")?.1.split_once('/');
+        let inside = match self.file.rsplit_once("-packages/").or_else(below_python) {
+            Some((_, inside)) => inside,
+            None => self.file.trim_start_matches("<frozen "),
+        };
+        inside.split(['/', '.', '>']).next().filter(|name| !name.is_empty() && !name.contains('<'))
+    }
+
     pub fn to_frame(&self, is_innermost: bool) -> Frame {
         Frame {
             file: self.file.to_owned(),
@@ -63,6 +73,7 @@ impl Place<'_> {
             function: self.function.map(str::to_owned),
             code: None,
             is_innermost,
+            library: None,
             source: Vec::new(),
         }
     }
@@ -90,6 +101,37 @@ pub(super) fn python(text: &str, in_traceback: bool) -> Option<Place<'_>> {
         line,
         function,
     })
+}
+
+/// The file and function in the heading of one of IPython's frames: `File a.py:3, in f(x)`,
+/// `Cell In[2], line 3`, or in older versions `a.py in f(x)`. Its line is the one under the arrow.
+pub(super) fn ipython_heading(text: &str) -> Option<(&str, Option<&str>)> {
+    let (place, call) = text.split_once(" in ").map_or((text, None), |(it, call)| (it, Some(call)));
+    let file = match place.strip_prefix("File ") {
+        Some(rest) => rest.rsplit_once(':').filter(|(_, line)| leading_number(line).is_some())?.0,
+        None if place.starts_with("Cell In") || place.starts_with("Input In") => {
+            place.split(',').next()?
+        }
+        None if place.starts_with("<ipython-input") => place,
+        None if place.ends_with(".py") || place.ends_with(".pyx") => call.and(Some(place))?,
+        None => return None,
+    };
+    Some((file, call.and_then(|call| call.split('(').next())))
+}
+
+/// The number and code of the marked line of a listing: IPython's `--> 3 f(x)` or rich's `❱ 3 f(x)`.
+pub(super) fn marked_line(text: &str) -> Option<(u64, &str)> {
+    let marked = text.trim_start_matches('-').strip_prefix(['>', '❱'])?;
+    let (line, code) = leading_number(marked.trim_start())?;
+    Some((line, code.trim_start_matches([' ', '│'])))
+}
+
+/// `a.py 3 f`, as the package pretty_errors writes a frame.
+pub(super) fn pretty_errors(text: &str) -> Option<Place<'_>> {
+    let (file, rest) = text.split_once(' ').filter(|(file, _)| file.ends_with(".py"))?;
+    let (line, rest) = leading_number(rest)?;
+    let function = rest.strip_prefix(' ').filter(|name| !name.contains(' '))?;
+    Some(Place { file, line, function: Some(function) })
 }
 
 /// A place in the ways that other languages write it.

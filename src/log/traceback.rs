@@ -19,6 +19,11 @@ const FINALISERS: [&str; 2] = ["_exitfunc", "_run_finalizers"];
 /// What Python prints above a traceback that does not change its exit status.
 const IGNORING: [&str; 3] = ["Exception ignored", "--- Logging error", "Error in atexit"];
 
+/// Below this, torch.compile lists the frames that it was tracing, which the traceback lacks.
+const TRACED_FRAMES: &str = "from user code:";
+/// How far below its exception that may stand.
+const MAX_MESSAGE_LINES: usize = 40;
+
 #[derive(Debug, Clone, Default)]
 pub struct Traceback {
     /// Indexes into [`super::Digest::lines`].
@@ -45,23 +50,53 @@ pub enum Link {
     Quoted,
 }
 
+/// How the open traceback is laid out.
+#[derive(Default)]
+enum Style {
+    /// Python's own, and rich's boxes.
+    #[default]
+    Plain,
+    /// A heading for each frame, and a numbered listing with an arrow.
+    IPython { file: String, function: Option<String> },
+    /// It gives files without their folders, so only the script is known to be the user's.
+    PrettyErrors { script: String },
+}
+
 /// One rank's progress through a traceback.
 #[derive(Default)]
 struct Reader {
     open: Option<Traceback>,
+    style: Style,
     frame_indent: u8,
     lines_since_frame: usize,
-    last_exception: Option<usize>,
+    /// Among those that were found, this rank's last.
+    last: Option<usize>,
     link: Option<Link>,
     ignores_next: bool,
+    follows_rule: bool,
+    /// The open stack goes on from the last traceback's.
+    is_traced: bool,
 }
 
 /// Also marks the lines of each stack. Sorted by the exception's line.
 pub(super) fn find(lines: &mut [Line]) -> Vec<Traceback> {
     let mut readers: HashMap<Option<u32>, Reader> = HashMap::new();
-    let read =
-        |(at, line): (usize, &mut Line)| readers.entry(line.rank).or_default().read(at, line);
-    let mut found: Vec<Traceback> = lines.iter_mut().enumerate().filter_map(read).collect();
+    let mut found = Vec::new();
+    for (at, line) in lines.iter_mut().enumerate() {
+        let reader = readers.entry(line.rank).or_default();
+        let last = reader.last.and_then(|index| found.get_mut(index));
+        if let Some(traceback) = reader.read(at, line, last) {
+            reader.last = Some(found.len());
+            found.push(traceback);
+        }
+        reader.follows_rule = line.text.starts_with("-----");
+    }
+    share_frames(&mut found);
+    mark_fatal(&mut found);
+    found
+}
+
+fn mark_fatal(found: &mut [Traceback]) {
     found.iter_mut().for_each(|it| it.was_fatal = !it.was_caught);
     // Forwards for a worker's traceback that an exception quotes, backwards for a cause.
     for later in (0..found.len()).chain((0..found.len()).rev()) {
@@ -73,42 +108,74 @@ pub(super) fn find(lines: &mut [Line]) -> Vec<Traceback> {
             (found[earlier].was_fatal, found[later].was_fatal) = (was_fatal, was_fatal);
         }
     }
-    found
+}
+
+/// An exception that a library caught and wrapped has none of the user's frames, but its wrapper has.
+fn share_frames(found: &mut [Traceback]) {
+    for later in (0..found.len()).rev() {
+        let Some((line, Link::DirectCause | Link::WhileHandling)) = found[later].follows else {
+            continue;
+        };
+        let caller = found[later].user_frame.clone().map(|it| Frame { is_innermost: false, ..it });
+        let earlier = &mut found[found.partition_point(|it| it.exception < line)];
+        earlier.user_frame = earlier.user_frame.take().or(caller);
+    }
 }
 
 impl Reader {
-    fn read(&mut self, at: usize, line: &mut Line) -> Option<Traceback> {
+    fn read(
+        &mut self,
+        at: usize,
+        line: &mut Line,
+        last: Option<&mut Traceback>,
+    ) -> Option<Traceback> {
         let text = &*line.text;
+        let last_exception = last.as_ref().map(|last| last.exception);
+        let is_below_last = |lines| last_exception.is_some_and(|last| at - last <= lines);
+        let mut ended = None;
         if text.contains(HEADER) {
             // Other text before it may be a message in its own right.
             line.in_stack = text.len() <= HEADER.len() + 1
                 || !text.starts_with(char::is_alphanumeric) && !text.contains(": ");
             let is_labelled = text.split(' ').nth(1) == Some("Traceback") && !text.contains(": ");
-            if is_labelled && self.last_exception.is_some_and(|last| at - last <= 2) {
+            if is_labelled && is_below_last(2) && !self.follows_rule {
                 self.link = Some(Link::Quoted);
             }
-            self.begin(at);
+            self.begin(at, last_exception);
+        } else if text == TRACED_FRAMES && self.open.is_none() {
+            self.is_traced = is_below_last(MAX_MESSAGE_LINES);
+        } else if self.read_ipython(at, text) {
+            line.in_stack = true;
         } else if let Some(place) = frames::python(text, self.open.is_some()) {
-            self.enter(at, &place);
+            self.style = Style::Plain;
+            self.enter(at, &place, place.is_users());
             (self.frame_indent, line.in_stack) = (line.indent, true);
+        } else if self.read_pretty_errors(at, text, last_exception) {
+            line.in_stack = true;
+        } else if self.is_traced && (self.lines_since_frame > 0 || self.open.is_none()) {
+            (self.open, self.is_traced) = (None, false);
         } else if self.open.is_some() {
-            return self.read_inside(at, line);
+            ended = self.read_inside(at, line);
         } else if let Some(link) = link(text) {
             (self.link, line.in_stack) = (Some(link), true);
         } else {
             self.ignores_next = IGNORING.iter().any(|words| text.starts_with(words));
         }
-        None
+        let traced = self.open.as_ref().filter(|open| self.is_traced && open.user_frame.is_some());
+        if let Some((last, traced)) = last.zip(traced) {
+            last.user_frame.clone_from(&traced.user_frame);
+        }
+        ended
     }
 
-    fn begin(&mut self, at: usize) {
-        let follows = self.last_exception.zip(self.link.take());
+    fn begin(&mut self, at: usize, last_exception: Option<usize>) {
+        let follows = last_exception.zip(self.link.take());
         let was_ignored = std::mem::take(&mut self.ignores_next);
         self.open = Some(Traceback { start: at, follows, was_ignored, ..Traceback::default() });
-        self.lines_since_frame = 1;
+        (self.style, self.is_traced, self.lines_since_frame) = (Style::Plain, false, 1);
     }
 
-    fn enter(&mut self, at: usize, place: &Place) {
+    fn enter(&mut self, at: usize, place: &Place, is_users: bool) {
         let has_header = self.open.is_some();
         let open = self.open.get_or_insert(Traceback { start: at, ..Traceback::default() });
         if open.depth == 0 && has_header {
@@ -118,12 +185,70 @@ impl Reader {
                 || place.function == Some("<module>") && place.is_imported();
         }
         open.depth += 1;
-        match (place.is_users(), &mut open.user_frame) {
+        match (is_users, &mut open.user_frame) {
             (true, frame) => *frame = Some(place.to_frame(true)),
-            (false, Some(frame)) => frame.is_innermost = false,
+            (false, Some(frame)) => {
+                frame.is_innermost = false;
+                frame.library = place.library().filter(|_| !place.is_users()).map(str::to_owned);
+            }
             (false, None) => {}
         }
         self.lines_since_frame = 0;
+    }
+
+    /// Takes `code` as the line of the frame that was just entered.
+    fn quote(&mut self, code: &str) {
+        let Some(open) = &mut self.open else { return };
+        open.is_raised_on_purpose = code.starts_with("raise ");
+        if let Some(frame) = open.user_frame.as_mut().filter(|frame| frame.is_innermost) {
+            frame.code = Some(code.to_owned());
+        }
+        self.lines_since_frame = 1;
+    }
+
+    /// Whether `text` is a part of a stack in the style of pretty_errors.
+    fn read_pretty_errors(&mut self, at: usize, text: &str, last_exception: Option<usize>) -> bool {
+        let place = frames::pretty_errors(text);
+        if let Some(place) = place.as_ref().filter(|_| self.follows_rule) {
+            self.begin(at, last_exception);
+            self.style = Style::PrettyErrors { script: place.file.to_owned() };
+        }
+        let (Style::PrettyErrors { script }, Some(_)) = (&self.style, &self.open) else {
+            return false;
+        };
+        match place {
+            Some(place) => {
+                let is_users =
+                    place.is_users() && (place.file == script || place.file.contains('/'));
+                self.enter(at, &place, is_users);
+            }
+            None if self.lines_since_frame == 0 && !text.ends_with("Error:") => self.quote(text),
+            None => return false,
+        }
+        true
+    }
+
+    /// Whether `text` is a part of a stack in the style of IPython, which notebooks share.
+    fn read_ipython(&mut self, at: usize, text: &str) -> bool {
+        if self.open.is_none() {
+            return false;
+        }
+        if let Some((file, function)) = frames::ipython_heading(text) {
+            self.style =
+                Style::IPython { file: file.to_owned(), function: function.map(str::to_owned) };
+            return true;
+        }
+        let Style::IPython { file, function } = &self.style else { return false };
+        let Some((line, code)) = frames::marked_line(text) else {
+            return text.starts_with(|c: char| c.is_ascii_digit()) || text.starts_with("(...)");
+        };
+        let (file, function) = (file.clone(), function.clone());
+        let place = Place { file: &file, line, function: function.as_deref() };
+        self.enter(at, &place, place.is_users());
+        self.quote(code);
+        // A listing is not indented below its heading, as Python's own quotation is.
+        self.frame_indent = u8::MAX;
+        true
     }
 
     fn read_inside(&mut self, at: usize, line: &mut Line) -> Option<Traceback> {
@@ -142,16 +267,14 @@ impl Reader {
                     && may_be_class(class))
         });
         if is_exception && !(is_indented && follows_frame) {
-            self.last_exception = Some(at);
             return self.open.take().map(|open| Traceback { exception: at, ..open });
         }
-        if follows_frame {
+        if let Some((_, code)) = frames::marked_line(text).filter(|_| line.boxed) {
+            self.quote(code);
+        } else if follows_frame && is_indented {
+            self.quote(text);
+        } else if follows_frame {
             open.is_raised_on_purpose = text.starts_with("raise ");
-            if let Some(frame) =
-                open.user_frame.as_mut().filter(|frame| frame.is_innermost && is_indented)
-            {
-                frame.code = Some(text.to_owned());
-            }
         }
         line.in_stack =
             line.boxed || (is_indented && self.lines_since_frame <= 4 && self.frame_indent > 0);

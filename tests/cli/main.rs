@@ -5,6 +5,7 @@ mod browse;
 mod check;
 mod entries;
 mod env;
+mod frames;
 mod frozen;
 mod gpu;
 mod guides;
