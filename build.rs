@@ -15,6 +15,7 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
         &loaded.entries,
         &fs::read_to_string("kb/healthy.txt")?,
         &synonyms,
+        &fs::read_to_string("kb/translations.txt")?,
     )?;
     Ok(fs::write(out.join("kb.pack"), pack)?)
 }

@@ -1,5 +1,7 @@
 //! Tools for those who write entries.
 
+#[cfg(test)]
+mod answers;
 mod draft;
 mod examples;
 mod export;

@@ -5,6 +5,7 @@
 
 mod clean;
 mod decode;
+mod english;
 mod excerpts;
 mod flood;
 mod frames;
@@ -37,6 +38,7 @@ pub use traceback::{Link, Traceback};
 
 use crate::facts::Gpu;
 use excerpts::Excerpts;
+use matching::Cues;
 use view::View;
 
 pub struct Digest {
@@ -92,8 +94,13 @@ impl Digest {
         let mut lines = excerpts.lines();
         own_report::remove(&mut lines);
         let tracebacks = traceback::find(&mut lines);
-        let view = View::new(&lines);
-        let hits = matching::find_hits(&view, &lines, &tracebacks, catalog);
+        let mut view = View::new(&lines);
+        let mut cues = Cues::of(&view, catalog);
+        if english::translate(&mut lines, &cues.foreign, catalog) {
+            view = View::new(&lines);
+            cues = Cues::of(&view, catalog);
+        }
+        let hits = matching::find_hits(&view, cues, &lines, &tracebacks, catalog);
         let (is_whole, cut_short) = (excerpts.is_whole, excerpts.cut_short);
         Digest {
             name: name.to_owned(),

@@ -9,7 +9,7 @@ use crate::pack::Pack;
 use crate::search::Library;
 use crate::table::Words;
 use crate::template::INCLUDE;
-use crate::{Branch, Entry, Kind, Loaded, Note, Signature, Variant};
+use crate::{Branch, Entry, Kind, Loaded, Note, Signature, Translation, Variant, translation};
 
 /// Stops snippets that include each other.
 const MAX_NESTING: usize = 3;
@@ -38,6 +38,14 @@ pub struct EntryKey {
 pub struct SignatureKey {
     pub entry: EntryKey,
     pub place: usize,
+}
+
+/// What a literal in a log may belong to.
+#[derive(Debug, Clone, Copy)]
+pub enum Cue {
+    Signature(SignatureKey),
+    /// A message in another language. The number only tells one wording from another.
+    Foreign(usize),
 }
 
 /// What the site layers add, replace and hide.
@@ -242,14 +250,31 @@ impl Catalog {
 
     /// Calls `found` with each signature that may match in `text`, and the offset of its literal.
     pub fn candidates(&self, text: &[u8], mut found: impl FnMut(SignatureKey, usize)) {
+        self.cues(text, |cue, offset| {
+            if let Cue::Signature(key) = cue {
+                found(key, offset);
+            }
+        });
+    }
+
+    /// The same pass, which also finds the wordings of [`Self::translations`].
+    pub fn cues(&self, text: &[u8], mut found: impl FnMut(Cue, usize)) {
         for (pack, own) in self.packs.iter().enumerate() {
-            own.prefilter.scan(text, &mut |number, offset| {
-                let (at, place) = own.signature(number);
-                if !self.hidden[pack][at] {
-                    found(SignatureKey { entry: EntryKey { pack, at }, place }, offset);
-                }
+            own.prefilter.scan(text, &mut |number, offset| match own.signature(number) {
+                Some((at, _)) if self.hidden[pack][at] => {}
+                Some((at, place)) => found(
+                    Cue::Signature(SignatureKey { entry: EntryKey { pack, at }, place }),
+                    offset,
+                ),
+                None => found(Cue::Foreign(number), offset),
             });
         }
+    }
+
+    pub fn translations(&self) -> impl Iterator<Item = Translation<'static>> {
+        translation::read(
+            str::from_utf8(self.packs[0].translations).expect("written from a string"),
+        )
     }
 
     pub(crate) fn is_visible(&self, key: EntryKey) -> bool {

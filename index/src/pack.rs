@@ -5,7 +5,7 @@ use std::sync::OnceLock;
 use crate::prefilter::{Frequencies, Prefilter};
 use crate::search::Synonyms;
 use crate::table::{Table, Words};
-use crate::{Entry, Kind, search};
+use crate::{Entry, Kind, search, translation};
 
 pub(crate) struct Pack {
     /// Sorted.
@@ -26,13 +26,20 @@ pub(crate) struct Pack {
     /// Empty for a site's entries, which are indexed only when someone searches.
     pub search_files: &'static [u8],
     pub synonyms: Synonyms,
+    /// The text of kb/translations.txt. In the prefilter, its wordings follow the signatures.
+    pub translations: &'static [u8],
 }
 
 /// A healthy log repeats its few forms of line; the entries say each thing once.
 const HEALTHY_WEIGHT: usize = 200;
 
-/// Compiles entries, sorted by id, and the text of kb/synonyms.txt for [`crate::Catalog::new`].
-pub fn pack_built_in(entries: &[Entry], healthy: &str, synonyms: &str) -> Result<Vec<u8>, String> {
+/// Compiles entries, sorted by id, and the tables beside them for [`crate::Catalog::new`].
+pub fn pack_built_in(
+    entries: &[Entry],
+    healthy: &str,
+    synonyms: &str,
+    translations: &str,
+) -> Result<Vec<u8>, String> {
     // The entries' own prose and logs show which grams are common in text of this kind.
     let mut frequencies = Frequencies::default();
     for entry in entries {
@@ -46,7 +53,7 @@ pub fn pack_built_in(entries: &[Entry], healthy: &str, synonyms: &str) -> Result
     let encode = |entry| postcard::to_stdvec(entry).map_err(|error| error.to_string());
     let encoded = entries.iter().map(encode).collect::<Result<Vec<_>, _>>()?;
     let search_files = search::write_index(entries.iter()).map_err(|error| error.to_string())?;
-    Ok(write(entries, &frequencies, &encoded, search_files, synonyms))
+    Ok(write(entries, &frequencies, &encoded, search_files, synonyms, translations))
 }
 
 fn write(
@@ -55,6 +62,7 @@ fn write(
     encoded: &[Vec<u8>],
     search_files: Vec<u8>,
     synonyms: &str,
+    translations: &str,
 ) -> Vec<u8> {
     let those = |wanted: fn(&Entry) -> bool| {
         Words::write((0..entries.len()).filter(|&at| wanted(&entries[at])))
@@ -75,6 +83,8 @@ fn write(
             places.extend([at, place]);
         }
     }
+    let foreign: Vec<_> = translation::read(translations).map(|it| it.literals()).collect();
+    required.extend(foreign.iter().map(Vec::as_slice));
     Table::write(&[
         Table::write(&entries.iter().map(|entry| &entry.id).collect::<Vec<_>>()),
         Table::write(encoded),
@@ -91,6 +101,7 @@ fn write(
         Table::write(&aliases.iter().map(|(alias, _)| alias).collect::<Vec<_>>()),
         Words::write(aliases.iter().map(|&(_, at)| at)),
         those(|entry| entry.kind == Kind::Manager),
+        translations.into(),
     ])
 }
 
@@ -113,12 +124,13 @@ impl Pack {
             aliases: Table::read(parts.get(10)),
             aliased: Words::read(parts.get(11)),
             managers: Words::read(parts.get(12)),
+            translations: parts.get(13),
         }
     }
 
     /// `entries` are sorted by id. The tables are leaked: a process makes one catalog.
     pub fn from_entries(entries: Vec<Entry>) -> Pack {
-        let tables = write(&entries, &Frequencies::default(), &[], Vec::new(), "").leak();
+        let tables = write(&entries, &Frequencies::default(), &[], Vec::new(), "", "").leak();
         let decoded = entries.into_iter().map(|entry| OnceLock::from(Box::new(entry))).collect();
         Pack { decoded, ..Pack::read(tables) }
     }
@@ -147,7 +159,8 @@ impl Pack {
     }
 
     /// The entry of the prefilter's signature `number`, and the signature's place in it.
-    pub fn signature(&self, number: usize) -> (usize, usize) {
-        (self.signatures.get(2 * number), self.signatures.get(2 * number + 1))
+    pub fn signature(&self, number: usize) -> Option<(usize, usize)> {
+        (2 * number < self.signatures.len())
+            .then(|| (self.signatures.get(2 * number), self.signatures.get(2 * number + 1)))
     }
 }

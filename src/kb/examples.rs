@@ -78,7 +78,7 @@ pub(super) fn stolen_from(entry: &Entry, site: &Site, suspects: &[&Entry]) -> Ve
         .collect()
 }
 
-fn report_on(example: &Example, site: &Site) -> Result<Report, String> {
+pub(super) fn report_on(example: &Example, site: &Site) -> Result<Report, String> {
     match &*example.form {
         "facts" => {
             let given: BTreeMap<String, yaml_serde::Value> = yaml_serde::from_str(&example.text)
@@ -94,7 +94,7 @@ fn report_on(example: &Example, site: &Site) -> Result<Report, String> {
     }
 }
 
-fn findings(report: &Report) -> impl Iterator<Item = &Finding> {
+pub(super) fn findings(report: &Report) -> impl Iterator<Item = &Finding> {
     report.cause.iter().chain(&report.consequences).chain(&report.notes)
 }
 

@@ -32,23 +32,35 @@ struct Scene {
 }
 
 pub(super) fn run(entry: &Entry, site: &Site) -> Vec<Problem> {
-    let mut scene = Scene::default();
-    let mut problems = Vec::new();
-    for example in &entry.examples {
-        let outcome = match example.form.as_str() {
-            "facts" => yaml_serde::from_str(&example.text)
-                .map(|read| scene = read)
-                .map_err(|error| format!("bad facts: {error}")),
-            "script" => scene.judge(entry, example, site),
-            _ => Err("a check's examples are `script`, `script-not` and `facts` blocks".to_owned()),
-        };
-        problems
-            .extend(outcome.err().map(|reason| Problem::new(&entry.path, example.line, reason)));
-    }
+    let problem = |(example, outcome): (&Example, Outcome)| {
+        Some(Problem::new(&entry.path, example.line, outcome.err()?))
+    };
+    let mut problems: Vec<Problem> = outcomes(entry, site).filter_map(problem).collect();
     if entry.when.is_none() {
         problems.push(Problem::at_key(entry, "kind", "a check needs a `when:`"));
     }
     problems
+}
+
+/// What the check found, or why the example fails.
+type Outcome = Result<Vec<Checked>, String>;
+
+pub(super) fn outcomes<'a>(
+    entry: &'a Entry,
+    site: &'a Site,
+) -> impl Iterator<Item = (&'a Example, Outcome)> {
+    let mut scene = Scene::default();
+    entry.examples.iter().map(move |example| {
+        let outcome = match example.form.as_str() {
+            "facts" => yaml_serde::from_str(&example.text)
+                .map(|read| scene = read)
+                .map(|()| Vec::new())
+                .map_err(|error| format!("bad facts: {error}")),
+            "script" => scene.judge(entry, example, site),
+            _ => Err("a check's examples are `script`, `script-not` and `facts` blocks".to_owned()),
+        };
+        (example, outcome)
+    })
 }
 
 impl Scene {
@@ -86,7 +98,7 @@ impl Scene {
         Ok(Workplace { workdir: home.to_owned(), variables, ..Workplace::default() })
     }
 
-    fn judge(&self, entry: &Entry, example: &Example, site: &Site) -> Result<(), String> {
+    fn judge(&self, entry: &Entry, example: &Example, site: &Site) -> Outcome {
         let from_site = site.config.cluster();
         let bad_files = |error: io::Error| format!("cannot make the example's files: {error}");
         let home = (!entry.probes.is_empty()).then(tempfile::tempdir);
@@ -118,7 +130,7 @@ impl Scene {
             {
                 Err("the check still fires after its own fix".to_owned())
             }
-            _ => Ok(()),
+            _ => Ok(found),
         }
     }
 }

@@ -16,6 +16,8 @@ pub struct Line {
     pub text: Box<str>,
     /// With the prefixes and borders, if it had any. Taking them off is a guess, so both are matched.
     whole: Option<Box<str>>,
+    /// The message as it was printed, if `text` is a translation.
+    pub printed: Option<Box<str>>,
     pub rank: Option<u32>,
     pub indent: u8,
     /// Columns in the source, for telling where a terminal wrapped it; 0 for a part of a line.
@@ -41,6 +43,17 @@ impl Line {
         };
         let whole = self.whole();
         whole.as_bytes().windows(8).position(is_clock).map(|at| &whole[at..at + 8])
+    }
+
+    /// Says whether `in_english` had a translation.
+    pub(super) fn translate(&mut self, in_english: impl Fn(&str) -> Option<String>) -> bool {
+        let Some(whole) = in_english(self.whole()) else { return false };
+        // The prefix that was taken off may be part of the wording.
+        let text = self.whole.as_ref().and_then(|_| in_english(&self.text));
+        self.printed = Some(self.whole().into());
+        self.whole = text.as_ref().map(|_| whole.as_str().into());
+        self.text = text.unwrap_or(whole).into();
+        true
     }
 
     pub(super) fn lost_text(&self) -> bool {
@@ -157,7 +170,7 @@ fn one_space_gaps(text: &str) -> String {
 }
 
 /// Drops escape sequences and invisible characters, and straightens quotes.
-fn without_escapes(text: &str) -> Cow<'_, str> {
+pub(super) fn without_escapes(text: &str) -> Cow<'_, str> {
     if text.bytes().all(|byte| (b' '..0x7f).contains(&byte)) && !text.contains("^[[") {
         return Cow::Borrowed(text);
     }

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 
 use memchr::{memchr_iter, memmem, memrchr_iter};
-use slurmdoc_index::{Catalog, EntryKey, MAX_MATCH_LINES, Signature, SignatureKey};
+use slurmdoc_index::{Catalog, Cue, EntryKey, MAX_MATCH_LINES, Signature, SignatureKey};
 
 use super::clean::split_lines;
 use super::view::View;
@@ -94,8 +94,14 @@ impl Block<'_> {
     }
 }
 
-/// `None` stands for the start of a traceback, which matters whatever it ends in.
-type Subject = Option<EntryKey>;
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Subject {
+    /// Its start, which matters whatever it ends in.
+    Traceback,
+    Entry(EntryKey),
+    /// A wording in another language, which the careful pass translates.
+    Foreign(usize),
+}
 
 #[derive(Default)]
 pub(super) struct Marks {
@@ -108,7 +114,7 @@ impl Marks {
         let text = &block.bytes[start..block.bytes.len().min(end + REACH_BYTES)];
         let mut candidates: BTreeMap<Subject, Vec<(usize, Option<SignatureKey>)>> = BTreeMap::new();
         let mut sampled = 0;
-        catalog.candidates(&text[..text.len().min(SAMPLE_BYTES)], |_, _| sampled += 1);
+        catalog.cues(&text[..text.len().min(SAMPLE_BYTES)], |_, _| sampled += 1);
         let parts = match sampled {
             FLOOD_CANDIDATES.. => flood::outer_lines(text, KEPT_AT_EACH_END),
             _ => std::iter::once(0..text.len()).collect(),
@@ -121,10 +127,13 @@ impl Marks {
                     candidates.entry(subject).or_default().push((at, signature));
                 }
             };
-            catalog.candidates(&text[part.clone()], |key, offset| {
-                add(Some(key.entry), offset, Some(key))
+            catalog.cues(&text[part.clone()], |cue, offset| match cue {
+                Cue::Signature(key) => add(Subject::Entry(key.entry), offset, Some(key)),
+                Cue::Foreign(wording) => add(Subject::Foreign(wording), offset, None),
             });
-            headers.find_iter(&text[part.clone()]).for_each(|offset| add(None, offset, None));
+            headers
+                .find_iter(&text[part.clone()])
+                .for_each(|offset| add(Subject::Traceback, offset, None));
         }
 
         for (subject, mut places) in candidates {
@@ -148,7 +157,9 @@ impl Marks {
 
     fn surroundings(&self, block: &Block, at: usize, subject: Subject) -> Range<usize> {
         match subject {
-            None => block.around(at, (MAX_MATCH_LINES, REACH_BYTES), (BEFORE_LINES, AFTER_BYTES)),
+            Subject::Traceback => {
+                block.around(at, (MAX_MATCH_LINES, REACH_BYTES), (BEFORE_LINES, AFTER_BYTES))
+            }
             _ if self.kept.len() > MAX_SURROUNDED_ENTRIES => {
                 block.around(at, (1, REACH_BYTES / 4), (2, REACH_BYTES / 2))
             }

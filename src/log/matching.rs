@@ -1,10 +1,10 @@
 //! The careful pass: runs on the cleaned text the regexes whose literals occur there.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 
 use memchr::{memchr_iter, memmem, memrchr_iter};
-use slurmdoc_index::{Catalog, EntryKey, MAX_MATCH_LINES, Signature, SignatureKey};
+use slurmdoc_index::{Catalog, Cue, EntryKey, MAX_MATCH_LINES, Signature, SignatureKey};
 
 use super::view::View;
 use super::{Digest, Line, Traceback};
@@ -33,20 +33,37 @@ pub struct Match {
     pub captures: Captures,
 }
 
+/// Where the prefilter found something in a view.
+#[derive(Default)]
+pub(super) struct Cues {
+    signatures: BTreeMap<SignatureKey, Vec<usize>>,
+    /// The lines that may be in another language.
+    pub foreign: BTreeSet<usize>,
+}
+
+impl Cues {
+    pub fn of(view: &View, catalog: &Catalog) -> Cues {
+        let unbroken: Vec<u8> =
+            view.text().iter().map(|&byte| if byte == b'\n' { b' ' } else { byte }).collect();
+        let mut cues = Cues::default();
+        catalog.cues(&unbroken, |cue, offset| match cue {
+            Cue::Signature(key) => cues.signatures.entry(key).or_default().push(offset),
+            Cue::Foreign(_) => _ = cues.foreign.insert(view.line_at(offset)),
+        });
+        cues
+    }
+}
+
 pub(super) fn find_hits(
     view: &View,
+    cues: Cues,
     lines: &[Line],
     tracebacks: &[Traceback],
     catalog: &Catalog,
 ) -> Vec<Hit> {
     let text = view.text();
-    let unbroken: Vec<u8> =
-        text.iter().map(|&byte| if byte == b'\n' { b' ' } else { byte }).collect();
-    let mut candidates: BTreeMap<SignatureKey, Vec<usize>> = BTreeMap::new();
-    catalog.candidates(&unbroken, |key, offset| candidates.entry(key).or_default().push(offset));
-
     let mut hits = Vec::new();
-    for (key, mut offsets) in candidates {
+    for (key, mut offsets) in cues.signatures {
         offsets.sort_unstable();
         let signature = catalog.signature(key);
         for window in windows(text, &offsets) {
@@ -167,8 +184,6 @@ impl Digest {
 
 #[cfg(test)]
 mod tests {
-    use std::collections::BTreeSet;
-
     use proptest::prelude::*;
     use proptest::test_runner::{Config, RngSeed, TestRunner};
 

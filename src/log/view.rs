@@ -22,10 +22,15 @@ impl View {
         let mut view = View::default();
         view.add_reading(lines, 0..lines.len(), |line| &line.text);
         // Neighbours come too, for a message that has a prefix on one of its lines.
-        let is_near_loss = |at: &usize| {
-            lines[at.saturating_sub(1)..lines.len().min(at + 2)].iter().any(Line::lost_text)
-        };
+        let neighbours = |at: usize| &lines[at.saturating_sub(1)..lines.len().min(at + 2)];
+        let is_near_loss = |at: &usize| neighbours(*at).iter().any(Line::lost_text);
         view.add_reading(lines, (0..lines.len()).filter(is_near_loss), Line::whole);
+        // A signature may be written for the other language.
+        let is_near_translation =
+            |at: &usize| neighbours(*at).iter().any(|it| it.printed.is_some());
+        view.add_reading(lines, (0..lines.len()).filter(is_near_translation), |line| {
+            line.printed.as_deref().unwrap_or(&line.text)
+        });
         view.add_ranks(lines);
         view.add_unwrapped(lines);
         view

@@ -7,8 +7,11 @@ const MAX_EVIDENCE_BYTES: usize = 600;
 
 pub(super) fn quote(log: &Digest, first: usize, last: usize, matched: &str) -> Evidence {
     let (head, tail) = (&log.lines[first], &log.lines[last.max(first)]);
-    let matched = matched.lines().next().unwrap_or_default();
-    let shown = if head.text.contains(matched) && !head.text.is_empty()
+    // What matched is the translation, so no part of the printed line can be pointed at.
+    let matched = matched.lines().next().filter(|_| head.printed.is_none()).unwrap_or_default();
+    let shown = if let Some(printed) = &head.printed {
+        printed
+    } else if head.text.contains(matched) && !head.text.is_empty()
         || !head.whole().contains(matched)
     {
         &head.text
@@ -38,7 +41,7 @@ pub(super) fn quote(log: &Digest, first: usize, last: usize, matched: &str) -> E
         .skip(1)
         .filter(|line| line.rank == head.rank || line.rank.is_none())
     {
-        text = format!("{text}\n{}", clip(&line.text));
+        text = format!("{text}\n{}", clip(line.printed.as_ref().unwrap_or(&line.text)));
     }
     Evidence {
         file: log.name.clone(),

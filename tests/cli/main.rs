@@ -13,6 +13,7 @@ mod input;
 mod invariance;
 mod jobs;
 mod knowledge;
+mod languages;
 mod limits;
 mod output;
 mod pastes;
