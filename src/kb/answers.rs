@@ -96,14 +96,18 @@ fn excess(markdown: &str) -> Option<String> {
 
 /// A capture that the example did not fill, or a word in place of a value that is at hand.
 fn placeholder(answer: &Answer, site: &Site) -> Option<String> {
+    // After `:` or `@` a word is part of an address or a dependency, and names another job or host.
     static WORD: LazyLock<Regex> =
-        LazyLock::new(|| Regex::new(r"<\w+>|[$%{]*\w+(?:\.sh)?=?").unwrap());
+        LazyLock::new(|| Regex::new(r"<\w+>|[$%{:@]*\w+(?:\.sh)?=?").unwrap());
     let Answer { entry, example, text } = answer;
     let read: BTreeSet<String> =
         names_read(entry, &site.catalog).into_iter().map(|it| it.1).collect();
     let log = Digest::of_text("example", &example.text, &site.catalog);
     let matches = entry.signatures.iter().chain(&entry.context).flat_map(|it| log.find(it));
-    let captured: BTreeSet<String> = matches.flat_map(|it| it.captures).map(|it| it.0).collect();
+    let captures = matches.flat_map(|it| it.captures);
+    // A capture that only repeats its name is a mark, and has no value to give.
+    let captured: BTreeSet<String> =
+        captures.filter(|(name, value)| !name.eq_ignore_ascii_case(value)).map(|it| it.0).collect();
     let own = entry.own_names();
     let is_placeholder = |word: &&str| match word.strip_prefix('<') {
         Some(name) => {
