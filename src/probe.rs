@@ -4,6 +4,7 @@
 mod binary;
 mod changes;
 mod conda;
+mod declared;
 mod environments;
 mod job_shell;
 mod modules;
@@ -53,6 +54,7 @@ enum Query {
     Environment(python::activation::Query),
     Python(python::Query),
     R(r::Query),
+    Declared(declared::Query),
     Source(source::Query),
     Spelling(spelling::Query),
     Usage(usage::Query),
@@ -70,6 +72,7 @@ impl Query {
             Query::Environment(query) => Probe::new(query, python::activation::look),
             Query::Python(query) => Probe::new(query, python::look),
             Query::R(query) => Probe::new(query, r::look),
+            Query::Declared(query) => Probe::new(query, declared::look),
             Query::Source(query) => Probe::new(query, source::look),
             Query::Spelling(query) => Probe::new(query, spelling::look),
             Query::Usage(query) => Probe::new(query, usage::look),

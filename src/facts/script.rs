@@ -179,12 +179,20 @@ pub enum Break {
     AfterBackslash,
     /// The same, on the command's last line.
     Dangling,
+    /// A backslash on its last line joins the next command to it.
+    Overrun,
     /// A blank line or a comment line follows it.
     Interrupted,
     #[default]
     NoBackslash,
     /// Only the indentation shows that the next line is no command of its own.
     MaybeNoBackslash,
+}
+
+impl Break {
+    pub fn is_on_last_line(self) -> bool {
+        matches!(self, Break::Dangling | Break::Overrun)
+    }
 }
 
 /// A place on disk that the job needs before its first command runs.

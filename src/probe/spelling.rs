@@ -49,6 +49,9 @@ pub(super) fn look(query: &Query, scene: &Scene) -> Option<Seen<Spelling>> {
     let places = match &query.option {
         Some(options) => places_in_commands(written, scene, |command| {
             let values = options.split('/').filter_map(|option| value_of(option, command));
+            // A subcommand, or another argument known by its place, follows no option.
+            let bare = command.words.iter().filter(|_| !options.starts_with('-'));
+            let values = values.chain(bare.map(|word| (word.text.clone(), word.span.clone())));
             values.filter(|(value, _)| value == written).map(|(_, span)| span).collect()
         }),
         None => uses_of_variable(written, &scene.job.script_text),

@@ -19,6 +19,10 @@ const LITERALS: [&str; 8] = [
     "comment",
 ];
 
+/// The shell's own words. A line that starts with one is hardly ever a list of arguments.
+const OPENERS: [&str; 10] =
+    ["echo", "printf", "cd", "exit", "wait", "export", "source", "if", "fi", "done"];
+
 struct Line<'a> {
     indent: usize,
     /// Without its indentation, backslash and comment, and where that stands in the script.
@@ -57,7 +61,11 @@ pub fn broken(tree: &Tree, text: &str, commands: &[Command]) -> Vec<Continuation
         let gap = Gap { first, line, skipped: &rest[..skipped], next: rest.get(skipped) };
         let fault = gap.fault(commands).filter(|_| !is_literal(tree, line.span.end));
         found.extend(fault.map(|fault| gap.describe(fault, text)));
-        if fault.is_none() && (line.end != End::Backslash || skipped > 0) {
+        let is_last = match fault {
+            Some(fault) => fault.is_on_last_line(),
+            None => line.end != End::Backslash || skipped > 0,
+        };
+        if is_last {
             opening = None;
         }
     }
@@ -102,6 +110,11 @@ impl<'a> Line<'a> {
         self.code.split_whitespace().next_back().unwrap_or_default()
     }
 
+    fn expects_command(&self) -> bool {
+        self.code.ends_with([';', '&', '|', '(', '{', '`'])
+            || ["then", "do", "else"].contains(&self.last_word())
+    }
+
     /// No command starts so: with an option, a pipe, or a setting such as `model.size=3`.
     fn cannot_start_command(&self) -> bool {
         let word = self.first_word();
@@ -144,6 +157,9 @@ impl Gap<'_> {
         let is_aligned = next.indent > first.indent
             && (next.indent == line.indent || std::ptr::eq(first, line) && line.end != End::Plain);
         let goes_on = next.cannot_start_command() || is_aligned;
+        let is_new_statement = next.indent <= first.indent
+            && OPENERS.contains(&next.first_word())
+            && !line.expects_command();
         // Any other comment may be the first line of a command that was switched off.
         let skips_only_options = skipped.iter().all(|it| {
             it.comment.is_some_and(|it| it.trim_start_matches(['#', ' ', '\t']).starts_with('-'))
@@ -151,19 +167,20 @@ impl Gap<'_> {
         let ends_command = || {
             let reaches =
                 |it: &Command| it.span.start < line.span.end && line.span.start < it.span.end;
-            !line.code.ends_with([';', '&', '|', '(', '{', '`'])
-                && !["then", "do", "else"].contains(&line.last_word())
-                && commands.iter().any(|it| !it.words.is_empty() && reaches(it))
+            !line.expects_command() && commands.iter().any(|it| !it.words.is_empty() && reaches(it))
         };
         match line.end {
+            End::Spoilt if is_new_statement => Some(Break::Dangling),
             End::Spoilt if goes_on || skipped.is_empty() && next.indent >= line.indent => {
                 Some(Break::AfterBackslash)
             }
             End::Spoilt => Some(Break::Dangling),
             End::EscapedSpace => goes_on.then_some(Break::AfterBackslash),
-            End::Backslash if skipped.is_empty() => None,
+            End::Backslash if skipped.is_empty() => {
+                (is_new_statement && line.indent > next.indent).then_some(Break::Overrun)
+            }
             // The shell looks past blank lines and comments for the rest of a pipeline or list.
-            End::Backslash if line.code.ends_with(['&', '|', ';']) => None,
+            End::Backslash if line.expects_command() => None,
             End::Backslash => goes_on.then_some(Break::Interrupted),
             End::Plain if !skips_only_options || !goes_on || !ends_command() => None,
             End::Plain if next.cannot_start_command() => Some(Break::NoBackslash),
@@ -174,7 +191,7 @@ impl Gap<'_> {
     fn describe(&self, fault: Break, text: &str) -> Continuation {
         let from = self.line.span.end;
         let rest_of_line = text[from..].find(['\r', '\n']).map_or(text.len(), |at| from + at);
-        let next = self.next.filter(|_| fault != Break::Dangling);
+        let next = self.next.filter(|_| !fault.is_on_last_line());
         let skipped = if next.is_some() { self.skipped } else { &[] };
         let comments: Vec<&str> =
             std::iter::once(self.line).chain(skipped).filter_map(|it| it.comment).collect();

@@ -44,6 +44,15 @@ fn a_broken_long_command_is_joined() {
 }
 
 #[test]
+fn the_next_command_is_not_joined_to_a_long_one() {
+    for command in
+        ["python3 train.py a --batch-size 8 \\ ", "python3 train.py a \\\n  --batch-size 8 \\"]
+    {
+        assert_eq!(trainer(&format!("{command}\necho done")).repair(), "None 8 None a\ndone\n");
+    }
+}
+
+#[test]
 fn a_broken_command_elsewhere_is_not_blamed() {
     let user = trainer("set -e\npython3 train.py\necho a \\ \n  b");
     assert_eq!(cause(&user)["id"], "python/argparse-missing");
@@ -54,6 +63,7 @@ fn a_misspelt_option_choice_or_variable_is_respelt() {
     for commands in [
         "python3 train.py -o adamw --batch-size 8 --num_workers 2",
         "python3 train.py -o adamw \\\n  --batch_size=8 --num_workers 2",
+        "python3 train.py --optimiser adamw --batch-size 8 --num-workers 2",
         "REST='--num_workers 2'\npython3 train.py -o adamw --batch-size 8 $REST",
         "python3 train.py -o AdamW --batch-size 8 --num-workers 2 --min-lr AdamW",
         "for it in AdamW; do\n  python3 train.py -o $it --batch-size 8 --num-workers 2\ndone",
