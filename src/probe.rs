@@ -4,8 +4,10 @@
 mod binary;
 mod changes;
 mod conda;
+mod conventions;
 mod declared;
 mod environments;
+mod file;
 mod job_shell;
 mod modules;
 mod near;
@@ -16,6 +18,7 @@ mod scene;
 mod script_line;
 mod source;
 mod spelling;
+mod storage;
 mod supplier;
 mod usage;
 
@@ -55,7 +58,9 @@ enum Query {
     Python(python::Query),
     R(r::Query),
     Declared(declared::Query),
+    File(file::Query),
     Source(source::Query),
+    Storage(storage::Query),
     Spelling(spelling::Query),
     Usage(usage::Query),
 }
@@ -73,6 +78,8 @@ impl Query {
             Query::Python(query) => Probe::new(query, python::look),
             Query::R(query) => Probe::new(query, r::look),
             Query::Declared(query) => Probe::new(query, declared::look),
+            Query::File(query) => Probe::new(query, file::look),
+            Query::Storage(query) => Probe::new(query, storage::look),
             Query::Source(query) => Probe::new(query, source::look),
             Query::Spelling(query) => Probe::new(query, spelling::look),
             Query::Usage(query) => Probe::new(query, usage::look),

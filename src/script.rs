@@ -26,6 +26,9 @@ pub use shell::{BUILT_INS, Command};
 pub use submission::{AMOUNTS, Invocation, Submission, disagreements};
 pub use words::{Word, is_known};
 
+/// Where in a project its batch scripts are kept, if not at its top.
+pub const USUAL_FOLDERS: [&str; 4] = ["scripts", "slurm", "jobs", "sbatch"];
+
 /// Interpreters whose scripts the Bash grammar can read.
 const SHELLS: [&str; 6] = ["bash", "sh", "dash", "zsh", "ksh", "rbash"];
 

@@ -12,7 +12,7 @@ use crate::template::INCLUDE;
 use crate::{Branch, Entry, Kind, Loaded, Note, Signature, Translation, Variant, translation};
 
 /// Stops snippets that include each other.
-const MAX_NESTING: usize = 3;
+const MAX_NESTING: usize = 4;
 /// No more snippets are put into a template of this size.
 const MAX_TEXT_BYTES: usize = 1 << 18;
 

@@ -47,6 +47,8 @@ pub enum Position {
     /// In place of this text, on the line or wherever the script has it.
     Replacing(Expression),
     WholeLine,
+    /// The script's new text, as a probe gives it.
+    WholeScript(Expression),
     Before,
     After,
 }
@@ -67,7 +69,10 @@ impl Variant {
     pub fn expressions(&self) -> impl Iterator<Item = &Expression> {
         let edits = self.edit.iter().flatten().filter_map(|(_, value)| value.as_ref());
         let places = self.script.iter().flat_map(|edit| {
-            let old = if let Position::Replacing(old) = &edit.position { Some(old) } else { None };
+            let old = match &edit.position {
+                Position::Replacing(it) | Position::WholeScript(it) => Some(it),
+                _ => None,
+            };
             edit.each.iter().chain(&edit.line).chain(old)
         });
         self.when.iter().chain(edits).chain(places)

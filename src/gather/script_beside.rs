@@ -10,11 +10,10 @@ use regex::Regex;
 use super::{files, log_paths, workplace};
 use crate::input;
 use crate::run::Workplace;
-use crate::script::{Invocation, Script, ScriptFile, Submission};
+use crate::script::{Invocation, Script, ScriptFile, Submission, USUAL_FOLDERS};
 
 /// A log is often in `logs/` or `logs/NAME/`.
 const FOLDERS_ABOVE: usize = 2;
-const SCRIPT_FOLDERS: [&str; 5] = ["", "scripts", "slurm", "jobs", "sbatch"];
 const SCRIPT_EXTENSIONS: [&str; 9] =
     ["", "sh", "bash", "sbatch", "slurm", "job", "sl", "sb", "batch"];
 const MAX_LISTED: usize = 5000;
@@ -31,8 +30,10 @@ pub(super) fn find(log: &Path, place: &mut Workplace) -> Option<PathBuf> {
     let above =
         above.filter(|it| home.as_ref().is_none_or(|home| home == it || !home.starts_with(it)));
     let roots: BTreeSet<PathBuf> = above.map(Path::to_owned).chain(env::current_dir()).collect();
-    let folders: BTreeSet<PathBuf> =
-        roots.iter().flat_map(|root| SCRIPT_FOLDERS.map(|name| root.join(name))).collect();
+    let folders: BTreeSet<PathBuf> = roots
+        .iter()
+        .flat_map(|root| USUAL_FOLDERS.iter().chain(&[""]).map(|name| root.join(name)))
+        .collect();
     let candidates = folders.iter().flat_map(|folder| possible_scripts(folder)).take(MAX_OPENED);
     let mut fitting = candidates.filter_map(|path| Some((fit(&path, &log)?, path)));
     let (found, path) = fitting.next().filter(|_| fitting.next().is_none())?;

@@ -18,7 +18,7 @@ pub(super) fn of_task(task: &Task) -> Option<Workplace> {
     record.uid.filter(|&uid| is_ours(uid))?;
     Some(Workplace {
         workdir: record.workdir.as_ref()?.into(),
-        variables: task.variables(),
+        variables: inherited_folders().chain(task.variables()).collect(),
         started: record.start,
         ended: record.end.filter(|_| record.has_ended()),
     })
@@ -41,7 +41,19 @@ pub(super) fn in_folder(workdir: &Path) -> Workplace {
     let own = ["HOME", "USER"].map(|name| (name, env::var(name).ok()));
     let of_job = ["SLURM_SUBMIT_DIR", "PWD"].map(|name| (name, Some(folder.to_string())));
     let known = own.into_iter().chain(of_job);
-    let variables: Variables =
-        known.filter_map(|(name, it)| Some((name.to_owned(), it?))).collect();
+    let known = known.filter_map(|(name, it)| Some((name.to_owned(), it?)));
+    let variables: Variables = inherited_folders().chain(known).collect();
     Workplace { workdir: workdir.to_owned(), variables, ..Workplace::default() }
+}
+
+/// sbatch hands the user's environment to the job, so `$SCRATCH` and the like were then what they
+/// are now. Search paths, temporary folders and what describes this session were not.
+fn inherited_folders() -> impl Iterator<Item = (String, String)> {
+    const OF_SESSION: [&str; 9] =
+        ["PATH", "TMP", "TEMP", "LOCAL", "PWD", "SLURM_", "XDG_RUNTIME", "CONDA_", "VIRTUAL_ENV"];
+    let all =
+        env::vars_os().filter_map(|(name, it)| name.into_string().ok().zip(it.into_string().ok()));
+    all.filter(|(name, value)| {
+        value.starts_with('/') && name != "_" && !OF_SESSION.iter().any(|it| name.contains(it))
+    })
 }

@@ -25,6 +25,9 @@ pub(super) struct JobScene {
     /// Empty if the script is not known.
     pub script_name: String,
     pub script_text: String,
+    pub script_folder: Option<PathBuf>,
+    /// The value of `--array`.
+    pub array: Option<String>,
     /// With the variables filled in that can be known without running anything.
     pub commands: Vec<Command>,
 }
@@ -39,9 +42,13 @@ pub struct Failure {
 
 impl Scene {
     pub fn new(place: &Workplace, script: Option<&Submission>) -> Scene {
+        let array = script.and_then(|it| it.value("array")).map(str::to_owned);
         let script = script.map(|submission| &submission.script);
+        let file = script.and_then(|it| std::path::absolute(&it.name).ok());
         let job = JobScene {
             place: place.clone(),
+            script_folder: file.as_deref().and_then(Path::parent).map(Path::to_owned),
+            array,
             script_name: script.map(|it| it.name.clone()).unwrap_or_default(),
             script_text: script.map(|it| it.text.clone()).unwrap_or_default(),
             commands: script.map(|it| it.commands(place.variables.clone())).unwrap_or_default(),

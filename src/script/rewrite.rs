@@ -111,3 +111,66 @@ pub fn diff(name: &str, old: &str, new: &str) -> String {
     let diff = similar::TextDiff::from_lines(old, new);
     diff.unified_diff().header(name, name).to_string()
 }
+
+/// Where `old` stands outside comments, and is no mere part of a longer name.
+pub fn occurrences(
+    text: &str,
+    within: Range<usize>,
+    old: &str,
+    is_name: fn(char) -> bool,
+) -> Vec<usize> {
+    let is_whole = |&at: &usize| {
+        let (before, after) = (&text[..at], &text[at + old.len()..]);
+        let line = before.rsplit('\n').next().unwrap_or_default();
+        let is_comment = line.trim_start().starts_with('#') || line.contains(" #");
+        !(is_comment
+            || before.ends_with(is_name) && old.starts_with(is_name)
+            || after.starts_with(is_name) && old.ends_with(is_name))
+    };
+    let found = text[within.clone()].match_indices(old).map(|(at, _)| within.start + at);
+    found.filter(|_| !old.is_empty()).filter(is_whole).collect()
+}
+
+/// `new`, which was written for outside any quotes, so that it means the same after `before`.
+pub fn within_quotes(before: &str, new: &str) -> String {
+    let line = before.rsplit('\n').next().unwrap_or_default();
+    let open = line.chars().fold(None, |open, c| match open {
+        None if c == '"' || c == '\'' => Some(c),
+        Some(quote) if c == quote => None,
+        _ => open,
+    });
+    // `~` means the home only at the start of an unquoted word or value.
+    let starts_word = open.is_none() && (line.is_empty() || line.ends_with([' ', '\t']));
+    let new = match new.strip_prefix("~/") {
+        Some(rest) if !starts_word => format!("$HOME/{rest}"),
+        _ => new.to_owned(),
+    };
+    match open {
+        Some(quote) if new.contains(['\'', '"']) || quote == '\'' && new.contains('$') => {
+            format!("{quote}{new}{quote}")
+        }
+        _ => new,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_whole_names_outside_comments_are_found() {
+        let text = "# ml\nconda activate ml # ml\ncat html ml.txt envs/ml/bin\n";
+        assert_eq!(
+            occurrences(text, 0..text.len(), "ml", |c| c.is_alphanumeric() || c == '.'),
+            [20, 49]
+        );
+    }
+
+    #[test]
+    fn new_text_keeps_its_meaning_inside_quotes() {
+        assert_eq!(within_quotes("source ", "~/v/bin"), "~/v/bin");
+        assert_eq!(within_quotes("source \"", "~/v/bin"), "$HOME/v/bin");
+        assert_eq!(within_quotes("run --in=", "~/v"), "$HOME/v");
+        assert_eq!(within_quotes("cat \"$D/", "'a b'"), "\"'a b'\"");
+    }
+}

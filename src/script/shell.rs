@@ -23,6 +23,9 @@ pub struct Command {
     /// The files that its output is redirected to, relative to the job's working directory.
     /// Those whose path is computed at run time are left out.
     pub outputs: Vec<String>,
+    /// The words after its `<`, and after its `>`.
+    pub read_from: Vec<Word>,
+    pub written_to: Vec<Word>,
     /// Where it runs, relative to the job's working directory, unless `cd` made that unknown.
     pub directory: Option<String>,
     pub place: Place,
@@ -89,6 +92,25 @@ pub fn commands(tree: &Tree, source: &str, variables: Variables) -> Vec<Command>
     let mut walk = Walk { source, variables, directory: Some(String::new()), commands: Vec::new() };
     walk.children(tree.root_node(), Place::default(), 0);
     walk.commands
+}
+
+enum Redirect {
+    NoFile,
+    Read(Word),
+    Write { word: Word, located: Option<String> },
+}
+
+impl Redirect {
+    fn add_to(&self, command: &mut Command) {
+        match self {
+            Redirect::NoFile => {}
+            Redirect::Read(word) => command.read_from.push(word.clone()),
+            Redirect::Write { word, located } => {
+                command.written_to.push(word.clone());
+                command.outputs.extend(located.clone());
+            }
+        }
+    }
 }
 
 struct Walk<'a> {
@@ -172,7 +194,7 @@ impl Walk<'_> {
         for child in node.named_children(&mut node.walk()) {
             match child.kind() {
                 "variable_assignment" => command.assigns.push(self.assigned(child)),
-                "file_redirect" => command.outputs.extend(self.output(child)),
+                "file_redirect" => self.redirect(child).add_to(&mut command),
                 "herestring_redirect" | "comment" => {}
                 _ => command.words.extend(expand::words(child, self.source, &self.variables)),
             }
@@ -197,22 +219,29 @@ impl Walk<'_> {
         self.children(node, place, depth);
         let mut cursor = node.walk();
         let redirects = node.children(&mut cursor).filter(|child| child.kind() == "file_redirect");
-        let outputs: Vec<String> = redirects.filter_map(|child| self.output(child)).collect();
+        let redirects: Vec<Redirect> = redirects.map(|child| self.redirect(child)).collect();
         // The grammar hangs a redirection on a whole list or pipeline; it is the last command's.
         let is_chain = node.child(0).is_some_and(|body| matches!(body.kind(), "list" | "pipeline"));
         let commands = self.commands[first..].iter_mut().rev().filter(|c| !c.place.captured);
         for command in commands.take(if is_chain { 1 } else { usize::MAX }) {
-            command.outputs.extend(outputs.iter().cloned());
+            redirects.iter().for_each(|it| it.add_to(command));
         }
     }
 
-    fn output(&self, redirect: Node) -> Option<String> {
-        let target = redirect.child_by_field_name("destination")?;
+    fn redirect(&self, redirect: Node) -> Redirect {
+        let Some(target) = redirect.child_by_field_name("destination") else {
+            return Redirect::NoFile;
+        };
         let operator = &self.source[redirect.start_byte()..target.start_byte()];
         let path = expand::text(target, self.source, &self.variables);
         let is_descriptor = operator.trim_end().ends_with('&') && path.parse::<u8>().is_ok();
         let is_file = target.kind() != "process_substitution" && !path.starts_with("/dev/");
-        (operator.contains('>') && is_file && !is_descriptor).then(|| self.locate(&path))?
+        let word = Word { text: path, span: target.byte_range() };
+        match operator.contains('>') {
+            _ if is_descriptor || !is_file => Redirect::NoFile,
+            true => Redirect::Write { located: self.locate(&word.text), word },
+            false => Redirect::Read(word),
+        }
     }
 
     fn locate(&self, path: &str) -> Option<String> {

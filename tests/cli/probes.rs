@@ -1,12 +1,14 @@
 //! What slurmdoc finds by looking at the files of a user who is not root.
 
 mod binaries;
+mod files;
 mod modules;
 mod programs;
 mod python;
 mod r;
 mod rules;
 mod script;
+mod storage;
 
 use std::fs::{self, File};
 use std::os::fd::AsRawFd;

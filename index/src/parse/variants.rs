@@ -104,11 +104,19 @@ fn branch(heading: &str, body: &str) -> Result<Branch, Fault> {
 
 fn script_edit(value: &Value) -> Result<ScriptEdit, Fault> {
     const USAGE: &str = "a change to the script has `old` and `new`, perhaps with `line`; \
-        or `line` and one of `new`, `before` and `after`";
+        or `line` and one of `new`, `before` and `after`; or `whole` alone";
     let keys = value.as_mapping().ok_or(USAGE)?;
     let expression = |key: &str| -> Result<Option<Expression>, Fault> {
         keys.get(key).map(|value| Ok(Expression::new(&text(value)?)?)).transpose()
     };
+    if let Some(whole) = expression("whole")?.filter(|_| keys.len() == 1) {
+        return Ok(ScriptEdit {
+            each: None,
+            line: None,
+            position: Position::WholeScript(whole),
+            text: String::new(),
+        });
+    }
     let (each, line, old) = (expression("each")?, expression("line")?, expression("old")?);
     let has_one_text = keys.len() == 1 + [&each, &line, &old].into_iter().flatten().count();
     let (position, key) = match old {
