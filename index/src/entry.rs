@@ -47,6 +47,9 @@ pub struct Entry {
     pub marks: Vec<String>,
     pub children: Vec<Signature>,
     pub folder_logs: Vec<String>,
+    /// What shows that a log is of one of its jobs: a part of its path, or a line in it.
+    pub log_names: Vec<String>,
+    pub headers: Vec<Signature>,
     pub keywords: Vec<String>,
     pub reproduced: Option<String>,
     pub sources: Vec<String>,

@@ -3,7 +3,7 @@
 use std::sync::LazyLock;
 
 use regex::Regex;
-use slurmdoc_index::units;
+use slurmdoc_index::{Catalog, Entry, units};
 
 use super::{Digest, Line};
 use crate::slurm;
@@ -39,49 +39,43 @@ fn edges(logs: &[Digest]) -> impl Iterator<Item = &Line> {
     })
 }
 
-fn value<'a>(logs: &'a [Digest], pattern: &Regex) -> Option<&'a str> {
-    let found = edges(logs).find_map(|line| pattern.captures(line.whole()))?;
+/// `word` spares most logs the making of the regex.
+fn value<'a>(logs: &'a [Digest], word: &str, pattern: &LazyLock<Regex>) -> Option<&'a str> {
+    let is_about_it = |line: &&str| {
+        let lower = line.to_ascii_lowercase();
+        ["req", "res", "limit", "per"].iter().any(|it| lower.contains(it))
+            && (lower.contains(word) || lower.contains("requested"))
+    };
+    let found =
+        edges(logs).map(Line::whole).filter(is_about_it).find_map(|it| pattern.captures(it))?;
     found.iter().skip(1).flatten().next().map(|value| value.as_str())
 }
 
-/// The one rule that a job of Snakemake's runs.
-pub fn rule(logs: &[Digest]) -> Option<&str> {
-    manager(logs).filter(|name| *name == "snakemake")?;
-    edges(logs)
-        .find_map(|it| it.text.trim_start_matches("local").strip_prefix("rule ")?.strip_suffix(':'))
-}
-
-fn rule_resource<'a>(logs: &'a [Digest], key: &str) -> Option<&'a str> {
-    rule(logs)?;
-    let list = edges(logs).find_map(|line| line.text.strip_prefix("resources: "))?;
-    list.split(", ").find_map(|pair| pair.strip_prefix(key))
-}
-
-pub fn time_limit(logs: &[Digest]) -> Option<u64> {
-    units::parse_time(value(logs, &TIME_LIMIT).or_else(|| rule_resource(logs, "runtime="))?)
-        .filter(|time| *time > 0)
+pub fn time_limit(logs: &[Digest], manager: Option<&Entry>) -> Option<u64> {
+    let stated = value(logs, "time", &TIME_LIMIT).map(str::to_owned);
+    units::parse_time(&stated.or_else(|| setting(logs, manager?, "time"))?).filter(|time| *time > 0)
 }
 
 /// For each node.
-pub fn memory(logs: &[Digest]) -> Option<u64> {
-    units::parse_size(value(logs, &MEMORY).or_else(|| rule_resource(logs, "mem_mb="))?)
+pub fn memory(logs: &[Digest], manager: Option<&Entry>) -> Option<u64> {
+    let stated = value(logs, "mem", &MEMORY).map(str::to_owned);
+    units::parse_size(&stated.or_else(|| setting(logs, manager?, "mem"))?)
         .filter(|size| (1..1 << 32).contains(size))
 }
 
 /// The workflow manager that submitted the job, by the name or the header that it gives a job's log.
-pub fn manager(logs: &[Digest]) -> Option<&'static str> {
-    let is_named = |part| logs.iter().any(|log| log.name.contains(part));
-    let has =
-        |start, part| edges(logs).any(|it| it.text.starts_with(start) && it.text.contains(part));
-    if is_named(".command.") {
-        Some("nextflow")
-    } else if is_named("slurm_logs/rule_") || has("Provided resources: ", "disk_mb=") {
-        Some("snakemake")
-    } else if has("Found canu:", "") && has("Running job ", " based on SLURM_ARRAY_TASK_ID") {
-        Some("canu")
-    } else {
-        has("submitit ", "Starting with JobEnvironment").then_some("submitit")
-    }
+pub fn manager<'a>(logs: &[Digest], catalog: &'a Catalog) -> Option<&'a Entry> {
+    let wrote = |manager: &Entry, log: &Digest| {
+        manager.log_names.iter().any(|part| log.name.contains(part))
+            || manager.headers.iter().any(|header| !log.find(header).is_empty())
+    };
+    catalog.managers().find(|manager| logs.iter().any(|log| wrote(manager, log)))
+}
+
+/// The first value of a capture in the manager's `context`.
+pub fn setting(logs: &[Digest], manager: &Entry, capture: &str) -> Option<String> {
+    let matches = logs.iter().flat_map(|log| manager.context.iter().flat_map(|it| log.find(it)));
+    matches.flat_map(|it| it.captures).find(|(name, _)| name == capture).map(|(_, value)| value)
 }
 
 /// The job that Slurm names in `near`, else elsewhere in the logs, else that a log is named after.

@@ -118,15 +118,15 @@ fn explain_once_printed((sandbox, id): &(Sandbox, String), last_words: &str) -> 
 
 #[test]
 fn progress_is_held_against_the_time_left() {
-    let bar = |left| format!("echo ' 1%|  | 26/2000 [00:52<{left}, 2.00s/it]'; sleep 3000");
-    let (slow, brisk) = (start("", &bar("1:05:52")), start("", &bar("05:52")));
+    let bar = "echo ' 1%|  | 26/2000 [00:52<1:05:52, 2.00s/it]'; sleep 3000";
+    let (slow, roomy) = (start("", bar), start("--time=120", bar));
     let report = explain_once_printed(&slow, "26/2000");
     assert_cause(
         &report,
         "job/will-not-finish",
         &["26 of 2000", &format!("scancel {}", slow.1), "--time=01:"],
     );
-    assert_eq!(ids(&explain_once_printed(&brisk, "26/2000")), ["job/running"]);
+    assert_eq!(ids(&explain_once_printed(&roomy, "26/2000")), ["job/running"]);
 
     let (sandbox, id) = &slow;
     let mut follower = sandbox.command("slurmdoc");

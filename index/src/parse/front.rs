@@ -33,17 +33,21 @@ const KEYS: &[&str] = &[
     "marks",
     "children",
     "folder_logs",
+    "log_names",
+    "headers",
     "keywords",
     "reproduced",
     "sources",
 ];
 
-const KEYS_OF_ONE_KIND: [(&str, Kind); 5] = [
+const KEYS_OF_ONE_KIND: [(&str, Kind); 7] = [
     ("each", Kind::Check),
     ("rewrite", Kind::Check),
     ("marks", Kind::Manager),
     ("children", Kind::Manager),
     ("folder_logs", Kind::Manager),
+    ("log_names", Kind::Manager),
+    ("headers", Kind::Manager),
 ];
 
 pub(super) fn read(entry: &mut Entry, yaml: &str, first_line: usize) -> Result<(), Problem> {
@@ -128,6 +132,8 @@ fn set(entry: &mut Entry, key: &str, value: Value, source: &Source) -> Result<()
         "marks" => entry.marks = list(&value)?,
         "children" => entry.children = children(&value, source)?,
         "folder_logs" => entry.folder_logs = list(&value)?,
+        "log_names" => entry.log_names = list(&value)?,
+        "headers" => entry.headers = patterns(&value, source, Signature::unindexed)?,
         "keywords" => entry.keywords = list(&value)?,
         "sources" => entry.sources = list(&value)?,
         "reproduced" => entry.reproduced = Some(text(&value)?),
