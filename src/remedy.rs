@@ -17,7 +17,7 @@ pub use text::{fill_in, in_full};
 
 use crate::cause::{Candidate, Choice, Force, Origin, Role, Survival};
 use crate::facts::{Frame, ScriptLine};
-use crate::report::{Checked, Evidence, Finding, JobSummary, Mend, Related, Report, Verdict};
+use crate::report::{Action, Checked, Evidence, Finding, JobSummary, Mend, Related, Report, Verdict};
 use crate::run::Run;
 use change::Change;
 
@@ -80,9 +80,11 @@ pub fn report(run: &Run, choice: &Choice, detail: Detail, catalog: &Catalog) -> 
         }
     };
     report.mend = mend(run, new_text);
-    if let (Err(_), Some(action)) = (&report.mend, &finding.action) {
+    match (&mut report.mend, &finding.action) {
         // Half of an action would not make the job run.
-        finding.action = action.diff.is_none().then(|| action.clone());
+        (Err(_), Some(Action { diff: Some(_), .. })) => finding.action = None,
+        (Err(reason), Some(_)) => "the remedy is a command, which you must run yourself".clone_into(reason),
+        _ => {}
     }
     if cause.is_guess() {
         let line = finding.evidence.first().map_or("", |evidence| &evidence.text);
