@@ -71,6 +71,9 @@ struct Search<'a> {
 
 pub(super) fn look(query: &Query, scene: &Scene) -> Option<Seen<Binary>> {
     let scene = &query.file.as_ref().map_or_else(|| scene.clone(), |it| scene.running(it));
+    if scene.container().is_some() {
+        return None;
+    }
     let shell = JobShell::at_command(scene);
     let modules = Modules::of(scene);
     let of_modules = library_path(&modules, scene);

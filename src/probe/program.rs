@@ -66,6 +66,9 @@ pub(super) fn look(query: &Query, scene: &Scene) -> Option<Seen<Executable>> {
         return None;
     }
     let scene = &scene.running(name);
+    if scene.container().is_some_and(|runtime| runtime != name) {
+        return None;
+    }
     let shell = JobShell::at_command(scene);
     let runs = scene.job.commands.iter().filter(|it| it.program().as_deref() == Some(name));
     let active = shell.activation.as_ref().and_then(|it| it.environment.as_ref());

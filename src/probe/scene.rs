@@ -76,6 +76,14 @@ impl Scene {
         Scene { command: first.or(self.command), ..self.clone() }
     }
 
+    /// The container runtime in which the failure may have been. This machine's programs and
+    /// libraries say nothing about an image's.
+    pub(super) fn container(&self) -> Option<String> {
+        let suspects = self.command().map_or(&self.job.commands[..], std::slice::from_ref);
+        let mut words = suspects.iter().flat_map(|it| &it.words);
+        Some(words.find(|it| it.starts_container())?.text.clone())
+    }
+
     /// A long search stops here, to leave time for an answer from what it has.
     pub(super) fn is_late(&self) -> bool {
         Instant::now() + Duration::from_millis(250) > self.deadline

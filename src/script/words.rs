@@ -2,6 +2,9 @@
 
 use std::ops::Range;
 
+const CONTAINER_TOOLS: [&str; 7] =
+    ["apptainer", "singularity", "docker", "podman", "podman-hpc", "shifter", "enroot"];
+
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct Word {
     /// Without quotes. What only the running shell can expand is left as written.
@@ -13,6 +16,11 @@ pub struct Word {
 impl Word {
     pub fn loose(text: &str) -> Self {
         Self { text: text.to_owned(), span: 0..0 }
+    }
+
+    /// A container runtime, or srun's option for one.
+    pub fn starts_container(&self) -> bool {
+        CONTAINER_TOOLS.contains(&self.basename()) || self.text.starts_with("--container")
     }
 
     pub fn basename(&self) -> &str {

@@ -12,9 +12,6 @@ use crate::probe::environments::{self, Environment};
 use crate::probe::job_shell::JobShell;
 use crate::script::{Command, Word};
 
-const CONTAINER_TOOLS: [&str; 7] =
-    ["apptainer", "singularity", "docker", "podman", "podman-hpc", "shifter", "enroot"];
-
 #[derive(Clone)]
 pub(super) struct Invocation {
     /// `None` if only the traceback is known.
@@ -59,9 +56,7 @@ impl Invocation {
             true => (Choice::Path(word.clone()), Interpreter::at(file)),
             false => (Choice::Search(word.clone()), Interpreter::at(file)),
         };
-        let is_contained = command.words.iter().any(|it| {
-            CONTAINER_TOOLS.contains(&it.basename()) || it.text.starts_with("--container")
-        });
+        let is_contained = command.words.iter().any(|it| it.starts_container());
         let (chosen_by, interpreter) = if is_contained {
             (Choice::Container, None)
         } else if words.get(1).is_some_and(|it| it.text == "run") && at > 1 {

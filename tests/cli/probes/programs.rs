@@ -57,3 +57,12 @@ fn the_modules_of_later_programs_are_loaded_too() {
     site.supply("Core", "bwa/0.7", "bwa").supply("Core", "SAMtools/1.17", "samtools");
     site.assert_repaired("set -e\nbwa\nsamtools", "ran bwa/0.7\nran SAMtools");
 }
+
+#[test]
+fn a_module_is_not_offered_to_a_container() {
+    let site = Site::new();
+    site.supply("Core", "bwa/0.7", "bwa").0.job("apptainer exec tools.sif sh align.sh");
+    site.0.write("job.log", "align.sh: 3: bwa: not found\n");
+    let cause = site.explain_log();
+    assert!(cause["id"] == "shell/command-not-found" && cause["action"].is_null(), "{cause:#}");
+}
