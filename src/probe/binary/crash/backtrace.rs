@@ -55,7 +55,8 @@ fn frame(line: &str) -> Option<StackFrame> {
         [number, address, ..] if number.starts_with('#') && address.starts_with("0x") => {
             Some(StackFrame {
                 image: None,
-                address: Address::InMemory(hex(address)?),
+                // The last frame, past the program's entry, is all ones.
+                address: Address::InMemory(hex(address).filter(|it| *it != u64::MAX)?),
                 is_return: false,
             })
         }
