@@ -102,18 +102,17 @@ pub(super) fn look(query: &Query, scene: &Scene) -> Option<Seen<File>> {
             .is_some_and(|it| !matches!(it.position, Position::Program | Position::Script))
             && subject::looks_like_path(&it.written)
     };
-    let subject = match (&query.program, query.output.as_ref().or(query.path.as_ref())) {
-        (_, Some(path)) if query.output.is_some() => {
-            Subject { role: Role::Output, ..Subject::named(path, scene) }
-        }
-        (Some(program), _) => Subject { role: Role::Program, ..Subject::named(program, scene) },
-        (_, Some(path)) => Subject::named(path, scene),
-        _ => Subject::in_message(scene, is_at_fault)
-            .or_else(|| {
-                Subject::in_message(scene, is_telling).filter(|it| is_in_message(it, scene))
-            })
-            .or_else(|| split_word(scene))?,
-    };
+    let subject =
+        match (&query.program, query.output.as_ref().or(query.path.as_ref())) {
+            (_, Some(path)) if query.output.is_some() => {
+                Subject { role: Role::Output, ..Subject::named(path, scene) }
+            }
+            (Some(program), _) => Subject { role: Role::Program, ..Subject::named(program, scene) },
+            (_, Some(path)) => Subject::named(path, scene),
+            _ => split_word(scene).or_else(|| Subject::in_message(scene, is_at_fault)).or_else(
+                || Subject::in_message(scene, is_telling).filter(|it| is_in_message(it, scene)),
+            )?,
+        };
     Examination::new(subject, scene).run(was_refused)
 }
 

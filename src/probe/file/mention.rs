@@ -12,7 +12,7 @@ use crate::script::{Command, Word, is_known};
 
 /// What only the running shell knows. The group is the name of a plain variable.
 static COMPUTED: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r"\$\{([0-9A-Z_a-z]+)\}|\$([0-9A-Z_a-z]+)|\$\{[^}]*\}|\$\(.*\)|`[^`]*`")
+    Regex::new(r"\$\{([0-9A-Z_a-z]+)\}|\$([0-9A-Z_a-z]+)|\$[$!#@*?]|\$\{[^}]*\}|\$\(.*\)|`[^`]*`")
         .expect("a valid regex")
 });
 

@@ -35,6 +35,9 @@ impl Examination<'_> {
         if self.obstacle(path).is_some() {
             return Some(());
         }
+        if path.file_name().is_some_and(|it| it.to_string_lossy().contains(['*', '?'])) {
+            return self.folder_of_pattern(path);
+        }
         if self.subject.role == Role::Output {
             return self.folder_for_output(path);
         }
@@ -133,6 +136,15 @@ impl Examination<'_> {
         Some(())
     }
 
+    /// A pattern that matched nothing reaches the program as it is.
+    fn folder_of_pattern(&mut self, pattern: &Path) -> Option<()> {
+        let folder = pattern.parent().filter(|it| !it.exists())?;
+        self.facts.path = self.show(folder);
+        self.observations.push(format!("the folder {} does not exist", self.facts.path));
+        self.respelt(folder);
+        Some(())
+    }
+
     fn folder_for_output(&mut self, path: &Path) -> Option<()> {
         let folder = path.parent()?;
         self.observations.push(format!("the folder {} does not exist", self.show(folder)));
@@ -187,7 +199,9 @@ impl Examination<'_> {
             && self.subject.folder.as_ref() != Some(workdir)
             && path.exists())
         .then_some(())?;
-        let line = self.subject.command.map(|it| self.scene.line_of(it));
+        let first_away =
+            self.scene.job.commands.iter().find(|it| it.directory.as_deref() != Some(""));
+        let line = self.subject.command.or(first_away).map(|it| self.scene.line_of(it));
         self.observations.push(format!(
             "{} exists now in the folder from which the job was submitted, which the script leaves",
             self.show(&path)

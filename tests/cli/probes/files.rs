@@ -76,6 +76,8 @@ fn a_path_in_a_program_gets_a_link_and_the_program_is_not_touched() {
     let (user, program) = (with_data(), "cat Data/counts.txt\n");
     assert_repaired(user.write("step.sh", program), "bash step.sh");
     assert_eq!(user.read("step.sh"), program);
+    user.write("step.sh", "cat data/counts.txt\n").write("~/run/keep", "");
+    assert_repaired(&user, "cd ~/run\nbash ~/project/step.sh");
 }
 
 #[test]
