@@ -17,7 +17,9 @@ pub use text::{fill_in, in_full};
 
 use crate::cause::{Candidate, Choice, Force, Origin, Role, Survival};
 use crate::facts::{Frame, ScriptLine};
-use crate::report::{Action, Checked, Evidence, Finding, JobSummary, Mend, Related, Report, Verdict};
+use crate::report::{
+    Action, Checked, Evidence, Finding, JobSummary, Mend, Related, Report, Verdict,
+};
 use crate::run::Run;
 use change::Change;
 
@@ -83,7 +85,9 @@ pub fn report(run: &Run, choice: &Choice, detail: Detail, catalog: &Catalog) -> 
     match (&mut report.mend, &finding.action) {
         // Half of an action would not make the job run.
         (Err(_), Some(Action { diff: Some(_), .. })) => finding.action = None,
-        (Err(reason), Some(_)) => "the remedy is a command, which you must run yourself".clone_into(reason),
+        (Err(reason), Some(_)) => {
+            "the remedy is a command, which you must run yourself".clone_into(reason)
+        }
         _ => {}
     }
     if cause.is_guess() {

@@ -183,8 +183,8 @@ fn before_submission(scene: &Scene) -> Option<Seen<File>> {
     let may_be_made = |subject: &Subject| {
         let is_code = subject.mention.as_ref().is_some_and(|it| it.position == Position::Script);
         let may_make = |program: &str| {
-            !CONVENTIONS.makes_nothing.is_in(program)
-                && !(is_code && CONVENTIONS.interpreters.is_in(program))
+            !(CONVENTIONS.makes_nothing.is_in(program)
+                || is_code && CONVENTIONS.interpreters.is_in(program))
         };
         let missing = subject
             .path

@@ -45,7 +45,7 @@ impl Examination<'_> {
         let found = (self.left_behind())
             .or_else(|| self.compressed(path))
             .or_else(|| self.respelt(path))
-            .or_else(|| self.from_another_folder())
+            .or_else(|| self.in_another_folder())
             .or_else(|| self.elsewhere(path))
             .or_else(|| self.not_built(path));
         if found.is_none() {
@@ -235,7 +235,7 @@ impl Examination<'_> {
     }
 
     /// The path is right from the script's folder, the source's, or one above.
-    fn from_another_folder(&mut self) -> Option<()> {
+    fn in_another_folder(&mut self) -> Option<()> {
         let (scene, path) = (self.scene, self.subject.path.clone()?);
         let from_here = || path.strip_prefix(self.subject.folder.as_ref()?).ok()?.to_str();
         let written = if self.subject.is_relative() {
