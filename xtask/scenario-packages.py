@@ -10,8 +10,12 @@ import shutil
 import sys
 import tarfile
 import zipfile
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
+
+Record = dict[str, Any]
 
 
 @dataclass
@@ -19,14 +23,14 @@ class Package:
     name: str
     version: str
     module: str = ""
-    needs: tuple = ()
+    needs: tuple[str, ...] = ()
     code: str = ""
     has_command: bool = False
     conda_name: str = ""
     is_published: bool = True
 
 
-def refuses_numpy_2(error):
+def refuses_numpy_2(error: str) -> str:
     return f"import numpy\nif numpy.__version__ >= '2':\n    raise {error}\n"
 
 
@@ -78,7 +82,7 @@ PACKAGES = [
 ]
 
 
-def site_files(package):
+def site_files(package: Package) -> dict[str, str]:
     """What the package puts in site-packages."""
     module = package.module or package.name
     info = f"{package.name.replace('-', '_')}-{package.version}.dist-info"
@@ -95,7 +99,7 @@ def site_files(package):
     return files
 
 
-def write_wheel(package):
+def write_wheel(package: Package) -> None:
     folder = Path("wheels" if package.is_published else "private")
     folder.mkdir(exist_ok=True)
     file = f"{package.name.replace('-', '_')}-{package.version}-py3-none-any.whl"
@@ -104,23 +108,23 @@ def write_wheel(package):
             wheel.writestr(name, text)
 
 
-def write_conda_package(package, channel):
+def write_conda_package(package: Package, channel: Path) -> tuple[Path, Record]:
     name = package.conda_name or package.name.lower()
     needs = ["python", *(need.replace("<", " <") for need in package.needs)]
-    record = dict(
-        name=name, version=package.version, build="py_0", build_number=0,
-        depends=needs, noarch="python", subdir="noarch",
-    )
+    record = {
+        "name": name, "version": package.version, "build": "py_0", "build_number": 0,
+        "depends": needs, "noarch": "python", "subdir": "noarch",
+    }
     files = {f"site-packages/{path}": text for path, text in site_files(package).items()}
     paths = [
-        dict(_path=path, path_type="hardlink", size_in_bytes=len(text),
-             sha256=hashlib.sha256(text.encode()).hexdigest())
+        {"_path": path, "path_type": "hardlink", "size_in_bytes": len(text),
+             "sha256": hashlib.sha256(text.encode()).hexdigest()}
         for path, text in files.items()
     ]
     commands = [f"{name} = {name}:describe"] if package.has_command else []
-    link = dict(noarch=dict(type="python", entry_points=commands), package_metadata_version=1)
+    link = {"noarch": {"type": "python", "entry_points": commands}, "package_metadata_version": 1}
     files["info/index.json"] = json.dumps(record)
-    files["info/paths.json"] = json.dumps(dict(paths=paths, paths_version=1))
+    files["info/paths.json"] = json.dumps({"paths": paths, "paths_version": 1})
     files["info/link.json"] = json.dumps(link)
     archive = channel / "noarch" / f"{name}-{package.version}-py_0.tar.bz2"
     with tarfile.open(archive, "w:bz2") as tar:
@@ -131,7 +135,9 @@ def write_conda_package(package, channel):
     return archive, record
 
 
-def copy_real_packages(downloads, environments, channel):
+def copy_real_packages(
+    downloads: Path, environments: list[Path], channel: Path
+) -> Iterator[tuple[Path, Record]]:
     archives = {path.name: path for path in downloads.rglob("*") if path.suffix in (".conda", ".bz2")}
     keys = ("name", "version", "build", "build_number", "depends", "constrains", "noarch", "subdir")
     for environment in environments:
@@ -142,18 +148,18 @@ def copy_real_packages(downloads, environments, channel):
             yield Path(archive), {key: meta[key] for key in keys if key in meta}
 
 
-def write_indexes(records, channel):
+def write_indexes(records: dict[Path, Record], channel: Path) -> None:
     for folder in channel.iterdir():
-        index = {"info": {"subdir": folder.name}, "packages": {}, "packages.conda": {}}
+        index: Record = {"info": {"subdir": folder.name}, "packages": {}, "packages.conda": {}}
         for archive in folder.iterdir():
             data = archive.read_bytes()
-            sums = dict(md5=hashlib.md5(data).hexdigest(), sha256=hashlib.sha256(data).hexdigest())
+            sums = {"md5": hashlib.md5(data).hexdigest(), "sha256": hashlib.sha256(data).hexdigest()}
             section = "packages.conda" if archive.suffix == ".conda" else "packages"
             index[section][archive.name] = dict(records[archive], size=len(data), **sums)
         (folder / "repodata.json").write_text(json.dumps(index))
 
 
-def main():
+def main() -> None:
     downloads, *environments = map(Path, sys.argv[1:])
     channel = Path("channels/conda-forge")
     (channel / "noarch").mkdir(parents=True)

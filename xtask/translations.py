@@ -10,7 +10,7 @@ import re
 from pathlib import Path
 
 TABLE = Path(__file__).resolve().parent.parent / "kb/translations.txt"
-LANGUAGES = "fr de es pt pt_BR it ru zh_CN zh_TW ja ko".split()
+LANGUAGES = ["fr", "de", "es", "pt", "pt_BR", "it", "ru", "zh_CN", "zh_TW", "ja", "ko"]
 # The words around a signal's name, where that name alone is an everyday word.
 SIGNAL_REPORT = re.compile(r"(line #1: #2 |#1 |)(.*?)( \(core dumped\)| \||)")
 CATALOGS = [
@@ -20,7 +20,7 @@ CATALOGS = [
 ]
 
 
-def numbered(message):
+def numbered(message: str) -> str:
     """printf's `%s` and `%d` as the table's `%1` and `#1`."""
     count = itertools.count(1)
 
@@ -30,13 +30,13 @@ def numbered(message):
     return re.sub(r"%(?:(\d)\$)?([scd])", slot, message.replace("%s%s", "%s")).strip()
 
 
-def without_subject(message):
+def without_subject(message: str) -> str:
     """bash and libc start many messages with a name, which needs no translation."""
     return re.sub(r"^(?:%(?:\d\$)?s\s*[:：,]\s*)+", "", message)
 
 
-def wordings():
-    found = {}
+def wordings() -> dict[str, list[str]]:
+    found: dict[str, list[str]] = {}
     for catalog in CATALOGS:
         for english, foreign in getattr(catalog, "_catalog", {}).items():
             if isinstance(english, str) and english:
@@ -46,7 +46,7 @@ def wordings():
     return found
 
 
-def main():
+def main() -> None:
     known = wordings()
     head, *blocks = TABLE.read_text().strip().split("\n\n")
     with TABLE.open("w") as table:
