@@ -96,6 +96,7 @@ fn log_facts(run: &Run, timeline: &Timeline) -> LogFacts {
         cut_short: run.logs.iter().find_map(|log| log.cut_short.clone()),
         last_run_line: later_run
             .map(|(index, log)| log.lines[timeline.last_run(index).start].number),
+        shared_file: later_run.map(|(_, log)| log.name.clone()),
         last_command: run.logs.iter().rev().find_map(|log| log.last_traced_command()),
     }
 }

@@ -70,6 +70,8 @@ pub struct LogFacts {
     pub cut_short: Option<String>,
     /// The line on which the last run starts, if an earlier one in the file failed.
     pub last_run_line: Option<u64>,
+    /// The file that holds those runs.
+    pub shared_file: Option<String>,
     /// The last one that `set -x` traced.
     pub last_command: Option<String>,
 }

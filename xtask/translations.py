@@ -24,7 +24,7 @@ def numbered(message: str) -> str:
     """printf's `%s` and `%d` as the table's `%1` and `#1`."""
     count = itertools.count(1)
 
-    def slot(found):
+    def slot(found: re.Match[str]) -> str:
         return ("#" if found[2] == "d" else "%") + (found[1] or str(next(count)))
 
     return re.sub(r"%(?:(\d)\$)?([scd])", slot, message.replace("%s%s", "%s")).strip()
@@ -53,7 +53,7 @@ def main() -> None:
         print(head, file=table)
         for block in blocks:
             english, *rows = [line.strip() for line in block.split("\n")]
-            before, core, after = SIGNAL_REPORT.fullmatch(english).groups()
+            ((before, core, after),) = SIGNAL_REPORT.findall(english)
             if english == ": line #1:":
                 rows += [f": {word} #1:" for word in known["line"]]
                 rows += [f": {wording}" for wording in known["line #1:"]]

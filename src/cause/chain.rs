@@ -10,8 +10,12 @@ use super::timeline::{Timeline, Work};
 pub(super) fn settle(failure: Option<usize>, timeline: &Timeline, candidates: &mut [Candidate]) {
     let cause = failure.map(|failure| trace_back(failure, timeline, candidates));
     let effects = cause.map_or_else(Vec::new, |cause| effects_of(cause, candidates));
+    let began = cause.and_then(|cause| candidates[cause].position());
     for (at, candidate) in candidates.iter_mut().enumerate() {
-        let follows = candidate.entry.kind == Kind::Symptom
+        let was_over = candidate.survival == Survival::RanPast
+            && (candidate.position().zip(began))
+                .is_some_and(|(own, its)| own.log == its.log && own < its);
+        let follows = candidate.entry.kind == Kind::Symptom && !was_over
             || effects.iter().skip(1).any(|effect| effect.id == candidate.entry.id);
         candidate.role = match candidate.role {
             _ if cause == Some(at) => Role::Cause,

@@ -98,7 +98,7 @@ fn absorb_into_messages(log: &Digest, candidates: &mut [&mut Candidate]) {
             (at + 1..candidates.len()).take_while(|&it| line_of(candidates[it]) <= end);
         if let Some(specific) = within.find(is_specific) {
             absorb(candidates, at, specific);
-            candidates[specific].reweigh(Force::Fatal, Reason::ReasonOfError);
+            candidates[specific].reweigh(Force::Fatal, Reason::NamedByVagueError);
         }
     }
 }

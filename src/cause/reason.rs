@@ -18,7 +18,7 @@ pub enum Reason {
     Uncaught,
     SharesFatalText,
     PartOf(String),
-    ReasonOfError,
+    NamedByVagueError,
     // Whether the job survived it.
     WorkFollows,
     Outlived,
@@ -62,7 +62,7 @@ impl fmt::Display for Reason {
             Self::Uncaught => "uncaught: it is the exception of a traceback",
             Self::SharesFatalText => "shares-fatal-text: a fatal entry matches the same text",
             Self::PartOf(id) => &format!("part-of: one message or chain with {id}"),
-            Self::ReasonOfError => "reason-of-error: a vaguer error gives it as its reason",
+            Self::NamedByVagueError => "reason-of-error: a vaguer error gives it as its reason",
             Self::WorkFollows => "work-follows: the job did more work after it",
             Self::Outlived => "outlived: the program that printed it went on",
             Self::ProgramStarted => "program-started: Python warned, and so was running",

@@ -2,10 +2,10 @@
 
 use slurmdoc_index::Kind;
 
-use super::candidate::{Candidate, Force, Position, Role};
+use super::candidate::{Candidate, Ending, Force, Position, Role};
 use super::reason::Reason;
 use super::timeline::Timeline;
-use crate::log::{Digest, Line, signs};
+use crate::log::{Digest, Line, signs, stated};
 use crate::run::Run;
 
 /// Repeats closer than this come from ranks or a loop, not from runs.
@@ -24,7 +24,11 @@ pub(super) fn keep_last(run: &Run, timeline: &mut Timeline, candidates: &mut [Ca
         it.is_contender() && (it.force == Force::Fatal || it.entry.kind == Kind::Cause)
     };
     for (log, digest) in run.logs.iter().enumerate().filter(|_| !run.is_array_task()) {
-        let failures = candidates.iter().filter(is_failure).filter_map(Candidate::position);
+        // One job writes such a file, and it runs again only after Slurm has stopped it.
+        let is_one_job = stated::is_named_after_a_job(digest);
+        let ends_a_run = |it: &&Candidate| !is_one_job || it.ending == Some(Ending::Job);
+        let failures = candidates.iter().filter(is_failure).filter(ends_a_run);
+        let failures = failures.filter_map(Candidate::position);
         let failures: Vec<usize> = failures.filter(|at| at.log == log).map(|at| at.line).collect();
         let Some(line) = last_start(digest, &failures) else { continue };
         timeline.start_last_run(Position { log, line });

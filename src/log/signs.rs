@@ -73,7 +73,7 @@ const WARNINGS: &[&str] = &[
     "(ignored)",
     ": I ",
 ];
-const CHATTER_LEVELS: &[&str] = &["INFO", "DEBUG"];
+const CHATTER_LEVELS: &[&str] = &["INFO", "DEBUG", "NOTICE"];
 
 fn has_any(text: &str, parts: &[&str]) -> bool {
     parts.iter().any(|part| text.contains(part))

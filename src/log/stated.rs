@@ -43,7 +43,7 @@ fn edges(logs: &[Digest]) -> impl Iterator<Item = &Line> {
 fn value<'a>(logs: &'a [Digest], word: &str, pattern: &LazyLock<Regex>) -> Option<&'a str> {
     let is_about_it = |line: &&str| {
         let lower = line.to_ascii_lowercase();
-        ["req", "res", "limit", "per"].iter().any(|it| lower.contains(it))
+        ["req", "reserved", "limit", "per node", "per_node"].iter().any(|it| lower.contains(it))
             && (lower.contains(word) || lower.contains("requested"))
     };
     let found =
@@ -82,12 +82,17 @@ pub fn setting(logs: &[Digest], manager: &Entry, capture: &str) -> Option<String
 pub fn job_id(near: &[Line], logs: &[Digest]) -> Option<String> {
     let mut lines = near.iter().take(EDGE_LINES).chain(edges(logs));
     let in_text = lines.find_map(|line| slurm::job_named_in(line.whole()));
-    let in_name = || logs.iter().find_map(|log| id_in_name(log.name.rsplit('/').next()?));
+    let in_name = || logs.iter().find_map(|log| id_in_name(&log.name));
     in_text.map(|id| id.to_string()).or_else(|| in_name().map(str::to_owned))
 }
 
+pub fn is_named_after_a_job(log: &Digest) -> bool {
+    id_in_name(&log.name).is_some()
+}
+
 /// Only where it cannot well be anything else.
-fn id_in_name(name: &str) -> Option<&str> {
+fn id_in_name(path: &str) -> Option<&str> {
+    let name = path.rsplit('/').next()?;
     let stem = name.rsplit_once('.').map_or(name, |(stem, _)| stem);
     if let Some(id) = stem.strip_prefix("slurm-").filter(|id| slurm::JobId::parse(id).is_some()) {
         return Some(id);

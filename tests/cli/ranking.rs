@@ -75,6 +75,32 @@ fn an_error_that_the_job_survived_is_not_the_cause() {
 }
 
 #[test]
+fn a_symptom_from_long_before_is_no_consequence() {
+    let log = format!("Usage: java -jar polish.jar OPTIONS\n{}{OOM}", healthy(60));
+    let report = TestEnv::new().explain(log);
+    assert_eq!(report["cause"]["id"], "slurm/out-of-memory");
+    assert_eq!(report["consequences"], serde_json::json!([]));
+}
+
+#[test]
+fn a_log_named_after_its_job_holds_one_run_unless_slurm_stopped_it() {
+    let env = TestEnv::new();
+    let cause = |name, first_end: &str| {
+        let log = format!(
+            "Starting the fit\nreading\n{first_end}\nStarting the fit\n\
+             slurmstepd: error: *** JOB 48213 ON cpu1 CANCELLED AT 2026-03-03T09:12:44 ***\n"
+        );
+        let report = env.write(name, log).run(&["explain", "--format", "json", name]).report();
+        report["cause"]["id"].clone()
+    };
+    let error = "fit.py: error: argument --size: expected one argument";
+    let requeue = "slurmstepd: error: *** JOB 48213 ON cpu1 CANCELLED AT 2026-03-03T08:00:00 DUE TO PREEMPTION ***";
+    assert_eq!(cause("fit.log", error), "slurm/cancelled");
+    assert_eq!(cause("slurm-48213.out", error), "python/argparse-missing");
+    assert_eq!(cause("slurm-48213.out", requeue), "slurm/cancelled");
+}
+
+#[test]
 fn code_is_blamed_only_where_the_error_arose_in_it() {
     let env = TestEnv::new();
     let stack = "Traceback (most recent call last):\n  File \"/home/ada/fit.py\", line 9, in <module>\n    fit(x)\n";

@@ -5,6 +5,7 @@ use std::fs;
 use pulldown_cmark::{Event, Parser, Tag};
 
 use crate::env::{Outcome, TestEnv, repo};
+use crate::probes::User;
 
 fn readme() -> String {
     fs::read_to_string(repo("README.md")).unwrap()
@@ -20,7 +21,16 @@ fn the_first_screen_shows_what_is_really_printed() {
     let readme = readme();
     let (_, block) = readme.split_once("```console\n$ slurmdoc ").unwrap();
     let (arguments, shown) = block.split_once("```").unwrap().0.split_once('\n').unwrap();
-    assert_eq!(run_in_checkout(arguments).stdout, shown);
+    // Root is refused the probes, so a user runs it on a copy of the examples.
+    let user = User::new();
+    for file in walkdir::WalkDir::new(repo("examples")).into_iter().flatten() {
+        let name = file.path().strip_prefix(repo("")).unwrap().to_str().unwrap();
+        if file.file_type().is_file() {
+            user.write(name, fs::read(file.path()).unwrap());
+        }
+    }
+    assert_eq!(user.run(&arguments.split_whitespace().collect::<Vec<_>>()).stdout, shown);
+    assert!(shown.contains("Found:"));
     assert!(readme.contains(&format!("cargo run -- {arguments}")));
 }
 
