@@ -34,6 +34,8 @@ pub struct Entry {
     pub tags: Vec<String>,
     /// Ids that this entry, or one merged into it, used to have.
     pub aliases: Vec<String>,
+    /// Names that its captures used to have, which sites' notes may still read.
+    pub note_names: Vec<(String, Expression)>,
     pub probes: Vec<ProbeCall>,
     pub explains: Vec<String>,
     pub explains_nearby: Vec<String>,

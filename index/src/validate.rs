@@ -71,6 +71,7 @@ pub fn names_read(entry: &Entry, catalog: &Catalog) -> Vec<(usize, String)> {
     let arguments = entry.probes.iter().flat_map(|call| &call.arguments);
     let expressions = (optional.filter_map(|(key, it)| Some((key, it.as_ref()?))))
         .chain(entry.rewrite.iter().map(|(_, it)| ("rewrite", it)))
+        .chain(entry.note_names.iter().map(|(_, it)| ("note_names", it)))
         .chain(arguments.map(|(_, it)| ("probe", it)));
     let mut add = |line, more: Vec<String>| names.extend(more.into_iter().map(|it| (line, it)));
     expressions.for_each(|(key, it)| add(entry.line_of(key), it.names.clone()));

@@ -128,13 +128,11 @@ fn placeholder(answer: &Answer, site: &Site) -> Option<String> {
 }
 
 #[test]
-#[ignore = "some entries still print one"]
 fn no_answer_has_a_placeholder_for_a_value_that_is_known() {
     assert_none(placeholder);
 }
 
 #[test]
-#[ignore = "many entries are still too long"]
 fn every_answer_is_one_action_in_about_eighty_words() {
     assert_none(|answer, _| excess(&answer.text));
 }

@@ -1,7 +1,7 @@
 //! Finds misspelt facts. They are merely unknown to a condition, which then never holds.
 
 use schemars::generate::SchemaSettings;
-use schemars::{JsonSchema, SchemaGenerator, schema_for_value};
+use schemars::{JsonSchema, SchemaGenerator};
 use serde_json::{Map, Value};
 use slurmdoc_index::template::ANY_ITEM;
 use slurmdoc_index::{Catalog, Entry, Problem, names_read, suggestion};
@@ -45,7 +45,8 @@ impl FactNames {
     pub fn new(site: &SiteFacts) -> FactNames {
         let schema = Vocabulary::json_schema(&mut generator());
         let mut roots = fields(schema.as_value()).cloned().unwrap_or_default();
-        roots["site"]["properties"]["vars"] = schema_for_value!(&site.vars).to_value();
+        let vars: Map<_, _> = site.vars.keys().map(|name| (name.clone(), true.into())).collect();
+        roots["site"]["properties"]["vars"] = serde_json::json!({ "properties": vars });
         FactNames(roots)
     }
 

@@ -32,7 +32,7 @@ pub(super) fn translate(lines: &mut [Line], chosen: &BTreeSet<usize>, catalog: &
 
 /// With the colons, brackets and quotes of English.
 fn with_plain_marks(text: &str) -> String {
-    let spaced = [("« ", "'"), ("：", ": "), ("（", " ("), ("）", ")"), ("„", "\"")];
+    let spaced = [("« ", "'"), ("：", ": "), ("（", " ("), ("）", ")"), ("„", "\""), (" `", " '")];
     let is_french = text.contains("« ");
     let text = if is_french { text.replace(" »", "'") } else { text.to_owned() };
     let text = spaced.iter().fold(text, |text, (foreign, plain)| text.replace(foreign, plain));

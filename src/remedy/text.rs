@@ -1,6 +1,6 @@
 //! An entry's text for one job: the first variant that holds, with the job's values in it.
 
-use slurmdoc_index::template::{self, Filled, Language, Scope};
+use slurmdoc_index::template::{self, Expression, Filled, Language, Scope};
 use slurmdoc_index::{Catalog, Entry, Kind, Level, OptionEdits, Variant};
 
 use super::script_edits;
@@ -44,7 +44,7 @@ pub fn fill_in(
 
     let Filled { text: mut remedy, commands, .. } = filler.fill(&variant.fix, Language::Markdown);
     for note in catalog.notes(entry) {
-        let note = filler.markdown(&note.text);
+        let note = Filler { scope: &with_note_names(entry, scope), catalog }.markdown(&note.text);
         remedy = format!("{remedy}\n\n**At this site:**\n{note}").trim_start().to_owned();
     }
     let title = variant.title.as_ref().map(|title| filler.fill(title, Language::Plain));
@@ -68,6 +68,14 @@ pub fn fill_in(
         count: 1,
         ..Finding::default()
     }
+}
+
+fn with_note_names(entry: &Entry, scope: &Scope) -> Scope {
+    let add = |all: Scope, (old, new): &(String, Expression)| match new.value(scope) {
+        Some(value) => all.with(old, &value),
+        None => all,
+    };
+    entry.note_names.iter().fold(scope.clone(), add)
 }
 
 /// All that the entry says, for no job in particular: its variants follow its `More`.

@@ -65,3 +65,13 @@ fn every_released_id_still_names_an_entry() {
         released.lines().filter(|id| !ids.contains(id) && !is_alias(*id)).collect();
     assert!(released.lines().count() > 600 && lost.is_empty(), "{lost:?}");
 }
+
+#[test]
+fn a_note_still_reads_a_capture_by_its_released_name() {
+    let env = TestEnv::new();
+    env.write("site/kb/slurm/script-not-found.note.md", "Ask us about {{ file }}.\n");
+    let log = "sbatch: error: Unable to open file nope.sh";
+    let report = env.run(&["--site", "site", "explain", "--format=json", log]).report();
+    let remedy = report["cause"]["remedy"].as_str().unwrap();
+    assert!(remedy.ends_with("Ask us about nope.sh."), "{remedy}");
+}

@@ -23,6 +23,7 @@ const KEYS: &[&str] = &[
     "ends",
     "tags",
     "aliases",
+    "note_names",
     "probe",
     "explains",
     "explains_nearby",
@@ -126,6 +127,7 @@ fn set(entry: &mut Entry, key: &str, value: Value, source: &Source) -> Result<()
         "explains_nearby" => entry.explains_nearby = list(&value)?,
         "tags" => entry.tags = list(&value)?,
         "aliases" => entry.aliases = list(&value)?,
+        "note_names" => entry.note_names = note_names(&value)?,
         "probe" => entry.probes = probes(&value)?,
         "ends" => entry.ends = Some(ending(&text(&value)?)?),
         "refines" => entry.refines = list(&value)?,
@@ -220,6 +222,11 @@ fn rewrites(value: &Value) -> Result<Vec<(String, Expression)>, Fault> {
         _ => Err(usage().into()),
     };
     value.as_mapping().ok_or_else(usage)?.iter().map(read).collect()
+}
+
+fn note_names(value: &Value) -> Result<Vec<(String, Expression)>, Fault> {
+    let names = value.as_mapping().ok_or("`note_names` maps former names to captures")?;
+    names.iter().map(|(old, new)| Ok((text(old)?, Expression::new(&text(new)?)?))).collect()
 }
 
 /// YAML forbids the tabs that editors insert.

@@ -131,7 +131,10 @@ fn is_marker(line: &Line, start: usize, length: usize) -> bool {
     let is_heading = after == ":" && before.ends_with(' ') && !is_first;
     let is_term = TERMS.iter().any(|noun| after.trim().starts_with(noun));
     let is_shouted = !word.contains(char::is_lowercase);
+    // A warning that is wrapped over several lines can start one of them with "error."
+    let ends_a_sentence = before.is_empty() && word == "error" && after.starts_with(". ");
     !is_joined
+        && !ends_a_sentence
         && !is_heading
         && !is_term
         && !is_measured
