@@ -10,7 +10,7 @@ import re
 from pathlib import Path
 
 TABLE = Path(__file__).resolve().parent.parent / "kb/translations.txt"
-LANGUAGES = ["fr", "de", "es", "pt", "pt_BR", "it", "ru", "zh_CN", "zh_TW", "ja", "ko"]
+LANGUAGES = ["fr", "de", "es", "pt", "pt_BR", "it", "ru", "zh_CN", "zh_TW", "ja", "ko", "sv"]
 # The words around a signal's name, where that name alone is an everyday word.
 SIGNAL_REPORT = re.compile(r"(line #1: #2 |#1 |)(.*?)( \(core dumped\)| \||)")
 CATALOGS = [
@@ -53,7 +53,8 @@ def main() -> None:
         print(head, file=table)
         for block in blocks:
             english, *rows = [line.strip() for line in block.split("\n")]
-            ((before, core, after),) = SIGNAL_REPORT.findall(english)
+            report = SIGNAL_REPORT.fullmatch(english)
+            before, core, after = report.groups() if report else ("", english, "")
             if english == ": line #1:":
                 rows += [f": {word} #1:" for word in known["line"]]
                 rows += [f": {wording}" for wording in known["line #1:"]]

@@ -35,6 +35,7 @@ impl Place<'_> {
     pub fn is_users(&self) -> bool {
         // Julia names the files of its own base as `./file.jl`; Cython ones are relative too.
         let is_built_in = (self.file.starts_with("./") && self.file.ends_with(".jl"))
+            || self.file == "Base.jl"
             || self.file.ends_with(".pyx")
             || self.file.ends_with(".pxi");
         // The launcher that pip writes for a package's command.
