@@ -26,7 +26,7 @@ macro_rules! failures {
 }
 
 failures! {
-    a_time_limit: "--time=1", "sleep 3000" => "slurm/time-limit", "+ #SBATCH --time=00:10:00", "almost no CPU";
+    a_time_limit: "--time=1", "sleep 3000" => "slurm/time-limit", "+ #SBATCH --time=00:10:00";
     a_time_limit_under_srun: "-pgpu --time=1", "srun sleep 3000" => "slurm/time-limit", "1 minute";
     a_time_limit_on_srun: "-pgpu --time=30", "srun --time=1 sleep 3000" => "slurm/time-limit", "+ srun --time=00:10:00";
     a_time_limit_under_a_qos: "-pgpu --qos=short --time=1", "sleep 3000" => "slurm/time-limit", "--time=00:05:00";

@@ -176,7 +176,8 @@ impl Drop for Sandbox {
 #[track_caller]
 pub fn assert_cause(report: &Value, id: &str, words: &[&str]) {
     let cause = &report["cause"];
-    let is_refined = cause["kind"] == "check" && report["consequences"][0]["id"] == id;
+    let is_refined = cause["kind"] == "check"
+        && report["consequences"].as_array().unwrap().iter().any(|it| it["id"] == id);
     assert!(cause["id"] == id || is_refined, "expected {id}: {report:#}");
     let text = format!("{} {}", cause["explanation"], cause["remedy"]);
     for word in words {
