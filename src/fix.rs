@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use similar::{DiffTag, TextDiff};
+use similar::{DiffTag, DiffableStr, TextDiff};
 
 use crate::report::{Fixed, Mend, Report};
 
@@ -41,21 +41,21 @@ pub fn apply(reports: &mut [Report]) -> Vec<String> {
     declined.into_iter().map(said).collect()
 }
 
-/// Both sets of changes to `old`, unless they disagree about a line.
+/// Both sets of changes to `old`, unless they disagree about a word.
 fn merge(old: &str, first: &str, second: &str) -> Option<String> {
     let hunks = |new: &str| -> Vec<(Range<usize>, String)> {
-        let diff = TextDiff::from_lines(old, new);
+        let diff = TextDiff::from_words(old, new);
         let changed = diff.ops().iter().filter(|op| op.tag() != DiffTag::Equal);
         changed.map(|op| (op.old_range(), diff.new_slices()[op.new_range()].concat())).collect()
     };
     let mut hunks = [hunks(first), hunks(second)].concat();
-    hunks.sort_by_key(|(lines, _)| (lines.start, lines.end));
+    hunks.sort_by_key(|(words, _)| (words.start, words.end));
     hunks.dedup();
-    let lines: Vec<&str> = old.split_inclusive('\n').collect();
+    let words = old.tokenize_words();
     let (mut merged, mut done) = (String::new(), 0);
     for (replaced, new) in hunks {
-        merged += &(lines.get(done..replaced.start)?.concat() + &new);
+        merged += &(words.get(done..replaced.start)?.concat() + &new);
         done = replaced.end;
     }
-    Some(merged + &lines.get(done..)?.concat())
+    Some(merged + &words.get(done..)?.concat())
 }

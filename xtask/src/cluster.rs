@@ -15,6 +15,8 @@ const NOBODY: u32 = 65534;
 const ALONE: &str = "alone::";
 /// The scenarios fill the default partition, and print a score, so they get a turn of their own.
 const REMEDIES: &str = "remedies::";
+/// These hold their CPUs for minutes, and other tests' jobs would wait behind them.
+const RUNNING: &str = "running::";
 
 pub fn test(filters: &[String]) -> Result<()> {
     let is_wanted = |module: &str| {
@@ -65,8 +67,11 @@ pub fn test(filters: &[String]) -> Result<()> {
         status.context("cannot run the tests as nobody")
     };
     // The tests mostly wait for their jobs.
-    let together = ["--test-threads=32", "--skip", ALONE, "--skip", REMEDIES];
+    let together = ["--test-threads=32", "--skip", ALONE, "--skip", REMEDIES, "--skip", RUNNING];
     let mut passed = run(&together, filters)?.success();
+    if is_wanted(RUNNING) {
+        passed &= run(&["--test-threads=1", RUNNING], &[])?.success();
+    }
     if is_wanted(REMEDIES) {
         install_scenarios(&home)?;
         let flags: Vec<_> = filters.iter().filter(|it| it.starts_with("--")).cloned().collect();
