@@ -23,10 +23,10 @@ const PAGE: u64 = 4096;
 
 #[derive(Debug, Clone, PartialEq, Eq, Hash, Deserialize)]
 #[serde(deny_unknown_fields)]
-pub(in crate::probe) struct Query {}
+pub(in super::super) struct Query {}
 
 #[derive(Debug, Default, Serialize, JsonSchema)]
-pub(in crate::probe) struct Crash {
+pub(in super::super) struct Crash {
     /// The compiled program of the command that failed, and the words to run it with.
     program: Option<String>,
     command: Vec<String>,
@@ -42,7 +42,7 @@ struct SourcePlace {
     code: Option<String>,
 }
 
-pub(in crate::probe) fn look(_: &Query, scene: &Scene) -> Option<Seen<Crash>> {
+pub(in super::super) fn look(_: &Query, scene: &Scene) -> Option<Seen<Crash>> {
     let failure = scene.failure.as_ref()?;
     let frames = backtrace::nearest(&failure.lines, failure.message_start);
     let scene =

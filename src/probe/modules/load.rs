@@ -16,7 +16,7 @@ const MAX_OTHERS: usize = 8;
 
 #[derive(Debug, Clone, PartialEq, Eq, Hash, Deserialize)]
 #[serde(deny_unknown_fields)]
-pub(in crate::probe) struct Query {
+pub(in super::super) struct Query {
     name: String,
 }
 
@@ -31,7 +31,7 @@ enum State {
 }
 
 #[derive(Debug, Serialize, JsonSchema)]
-pub(in crate::probe) struct Modulefile {
+pub(in super::super) struct Modulefile {
     name: String,
     state: State,
     /// The one module that was plainly meant.
@@ -41,7 +41,7 @@ pub(in crate::probe) struct Modulefile {
 }
 
 #[derive(Debug, Clone, Serialize, JsonSchema)]
-pub(in crate::probe) struct Choice {
+pub(in super::super) struct Choice {
     name: String,
     chain: Vec<String>,
     displaces: Vec<String>,
@@ -59,7 +59,7 @@ struct Mending {
     is_plain: bool,
 }
 
-pub(in crate::probe) fn look(query: &Query, scene: &Scene) -> Option<Seen<Modulefile>> {
+pub(in super::super) fn look(query: &Query, scene: &Scene) -> Option<Seen<Modulefile>> {
     let request = request_for(&query.name);
     let mut modules = Modules::of(scene);
     let at = match scene.failure {

@@ -14,7 +14,7 @@ const CACHED_VARIABLES: [&str; 3] = ["PATH", "LD_LIBRARY_PATH", "MODULEPATH"];
 /// The files that name default versions and aliases.
 pub(super) const SETTINGS: [&str; 3] = [".modulerc.lua", ".modulerc", ".version"];
 
-pub(in crate::probe) struct Module {
+pub(in super::super) struct Module {
     /// With its version: `gcc/13.2.0`.
     pub name: String,
     name_length: usize,
@@ -113,6 +113,6 @@ impl Module {
 }
 
 /// The numbers in a version, by which versions are ordered.
-pub(in crate::probe) fn numbers_in(version: &str) -> Vec<u64> {
+pub(in super::super) fn numbers_in(version: &str) -> Vec<u64> {
     version.split(|c: char| !c.is_ascii_digit()).filter_map(|it| it.parse().ok()).collect()
 }

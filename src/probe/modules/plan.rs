@@ -18,7 +18,7 @@ const MAX_BUILDS: usize = 40;
 
 /// A script's steps, changed so that they load `module`.
 #[derive(Clone)]
-pub(in crate::probe) struct Plan {
+pub(in super::super) struct Plan {
     pub module: Rc<Module>,
     /// What must be loaded for it, in order, and then the module itself.
     pub chain: Vec<String>,
@@ -31,7 +31,7 @@ pub(in crate::probe) struct Plan {
 
 /// A plan, as changes to the script's text.
 #[derive(Debug, Clone, Default, Serialize, JsonSchema)]
-pub(in crate::probe) struct Changes {
+pub(in super::super) struct Changes {
     replaced: Vec<Replaced>,
     uses: Vec<Added>,
     loads: Vec<Added>,

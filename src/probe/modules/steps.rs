@@ -45,7 +45,7 @@ pub(super) fn of_script(scene: &Scene) -> Vec<Step> {
     steps.collect()
 }
 
-pub(in crate::probe) fn is_module_command(command: &Command) -> bool {
+pub(in super::super) fn is_module_command(command: &Command) -> bool {
     command.words.first().is_some_and(|it| it.text == "module" || it.text == "ml")
 }
 

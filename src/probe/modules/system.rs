@@ -10,13 +10,13 @@ use crate::probe::{Scene, Seen};
 
 #[derive(Debug, Clone, PartialEq, Eq, Hash, Deserialize)]
 #[serde(deny_unknown_fields)]
-pub(in crate::probe) struct Query {
+pub(in super::super) struct Query {
     /// The module that was refused for a conflict.
     refused: Option<String>,
 }
 
 #[derive(Debug, Serialize, JsonSchema)]
-pub(in crate::probe) struct System {
+pub(in super::super) struct System {
     /// The file that defines `module` in any shell of the sh family.
     init: Option<String>,
     /// Of the script's first module command.
@@ -32,7 +32,7 @@ struct Placed {
     line: Option<usize>,
 }
 
-pub(in crate::probe) fn look(query: &Query, scene: &Scene) -> Option<Seen<System>> {
+pub(in super::super) fn look(query: &Query, scene: &Scene) -> Option<Seen<System>> {
     let init = scene.inherited_folders("MODULESHOME").pop()?.join("init/sh");
     let init = init.is_file().then(|| scene.show_from_anywhere(&init));
     let commands = &scene.job.commands;

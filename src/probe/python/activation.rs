@@ -21,13 +21,13 @@ const COMMON_NAMES: [&str; 5] = ["venv", ".venv", "env", ".env", "virtualenv"];
 
 #[derive(Debug, Clone, PartialEq, Eq, Hash, Deserialize)]
 #[serde(deny_unknown_fields)]
-pub(in crate::probe) struct Query {
+pub(in super::super) struct Query {
     /// The name or path in the message. Before submission, the command's own is taken.
     name: Option<String>,
 }
 
 #[derive(Default, Serialize, JsonSchema)]
-pub(in crate::probe) struct Absent {
+pub(in super::super) struct Absent {
     /// The name or path that the script asks for.
     name: String,
     /// It can be activated now.
@@ -42,7 +42,7 @@ pub(in crate::probe) struct Absent {
     recipe: Option<String>,
 }
 
-pub(in crate::probe) fn look(query: &Query, scene: &Scene) -> Option<Seen<Absent>> {
+pub(in super::super) fn look(query: &Query, scene: &Scene) -> Option<Seen<Absent>> {
     let activation = match &scene.failure {
         None => Activation::by(scene.command()?, scene).filter(|it| it.environment.is_none())?,
         Some(_) => named(query.name.as_deref()?, scene),
