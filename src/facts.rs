@@ -88,7 +88,7 @@ impl LogFacts {
 }
 
 /// The innermost frame of the user's own code.
-#[derive(Debug, Clone, PartialEq, Serialize, JsonSchema)]
+#[derive(Debug, Default, Clone, PartialEq, Serialize, JsonSchema)]
 pub struct Frame {
     pub file: String,
     pub line: u64,

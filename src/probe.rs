@@ -2,6 +2,7 @@
 //! log, the script or the project names. docs/probes.md lists them.
 
 mod binary;
+mod branch;
 mod changes;
 mod conda;
 mod conventions;
@@ -11,6 +12,7 @@ mod file;
 mod job_shell;
 mod modules;
 mod near;
+mod origin;
 mod program;
 mod project;
 mod python;
@@ -42,7 +44,7 @@ pub use scene::{Failure, Scene};
 pub use script_line::failed_line;
 pub use software::Software;
 
-use crate::facts::SourceLine;
+use crate::facts::{Frame, SourceLine};
 use crate::report::Change;
 
 /// For all of a report's probes together.
@@ -63,6 +65,7 @@ enum Query {
     R(r::Query),
     Declared(declared::Query),
     File(file::Query),
+    Origin(origin::Query),
     Source(source::Query),
     Storage(storage::Query),
     Spelling(spelling::Query),
@@ -84,6 +87,7 @@ impl Query {
             Query::R(query) => Probe::new(query, r::look),
             Query::Declared(query) => Probe::new(query, declared::look),
             Query::File(query) => Probe::new(query, file::look),
+            Query::Origin(query) => Probe::new(query, origin::look),
             Query::Storage(query) => Probe::new(query, storage::look),
             Query::Source(query) => Probe::new(query, source::look),
             Query::Spelling(query) => Probe::new(query, spelling::look),
@@ -209,6 +213,13 @@ impl Prober {
         answer.map_or_else(Default::default, |seen| {
             (Vec::deserialize(&seen.facts["excerpt"]).unwrap_or_default(), seen.observations)
         })
+    }
+
+    /// Where the user's own code prints the message, if `entry` asks for that.
+    pub fn origin(&self, entry: &Entry, scene: &Scene) -> Option<Frame> {
+        let call = entry.probes.iter().find(|it| it.probe == "origin")?;
+        let answer = self.answer(Query::Origin(origin::Query {}), &call.probe, scene)?;
+        origin::Origin::deserialize(answer.facts).ok().map(Frame::from)
     }
 
     fn answer(&self, query: Query, name: &str, scene: &Scene) -> Option<Answer> {

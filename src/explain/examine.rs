@@ -273,7 +273,7 @@ fn look_closer(cause: &Candidate, run: &Run, choice: &Choice, prober: &Prober) -
             observations.extend(seen);
             frame.source = lines;
         }
-        (None, _) => {}
+        (None, _) => frame = prober.origin(cause.entry, &scene),
     }
     Detail { scope: Some(scope), observations, frame, script_line, check: None }
 }

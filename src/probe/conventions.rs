@@ -31,6 +31,7 @@ pub(super) struct Conventions {
     pub compilers: BTreeMap<String, String>,
     pub writes: SignsOfWriting,
     pub reads: SignsOfReading,
+    pub code: SignsInCode,
     pub caches: Vec<KnownCache>,
 }
 
@@ -50,6 +51,24 @@ pub(super) struct SignsOfReading {
     pub option: Pattern,
     pub message: Pattern,
     pub code: Pattern,
+}
+
+#[derive(Deserialize)]
+pub(super) struct SignsInCode {
+    settings: Pattern,
+    filler: Pattern,
+    pub prints: Pattern,
+    pub picks_rank: Pattern,
+}
+
+impl SignsInCode {
+    pub fn is_code(&self, source: &Path) -> bool {
+        !self.settings.is_in(&source.to_string_lossy())
+    }
+
+    pub fn is_filler(&self, trimmed_line: &str) -> bool {
+        self.filler.is_in(trimmed_line)
+    }
 }
 
 #[derive(Deserialize)]

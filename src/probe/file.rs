@@ -27,7 +27,7 @@ use crate::input::own_uid;
 use crate::script::is_known;
 use container::Container;
 use mention::{Mention, Position};
-pub(super) use search::nearest;
+pub(super) use search::{nearest, sources};
 use subject::{Role, Subject};
 use variable::Variable;
 

@@ -53,22 +53,23 @@ pub(super) fn look(_: &Query, scene: &Scene) -> Option<Seen<Source>> {
     let condition = guard.clone().map(|it| all[it].iter().map(|it| it.trim()).collect::<Vec<_>>());
     let lead = guard.unwrap_or(at.saturating_sub(LINES_ABOVE)..at).filter(|&it| it < at);
     let shown = lead.chain(statement(&all, at)).skip_while(|&it| all[it].trim().is_empty());
-    let quote = |at: usize| SourceLine {
-        line: at as u64 + 1,
-        text: all[at][..all[at].floor_char_boundary(MAX_LINE_BYTES)].trim_end().to_owned(),
-    };
     let facts = Source {
         changed: false,
         line: Some(line.to_string()),
         above: above.collect(),
         condition: condition.map(|lines| lines.join(" ")),
-        excerpt: shown.map(quote).collect(),
+        excerpt: shown.map(|at| quote(&all, at)).collect(),
     };
     Some(Seen { facts, observations: Vec::new() })
 }
 
+pub(super) fn quote(lines: &[&str], at: usize) -> SourceLine {
+    let text = lines[at][..lines[at].floor_char_boundary(MAX_LINE_BYTES)].trim_end().to_owned();
+    SourceLine { line: at as u64 + 1, text }
+}
+
 /// The lines from `first` until its brackets close.
-fn statement(lines: &[&str], first: usize) -> Range<usize> {
+pub(super) fn statement(lines: &[&str], first: usize) -> Range<usize> {
     let mut open = 0;
     let goes_on = |line: &&&str| {
         open +=

@@ -4,6 +4,7 @@ mod binaries;
 mod files;
 mod modules;
 mod moved;
+mod origin;
 mod programs;
 mod python;
 mod r;

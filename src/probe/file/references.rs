@@ -9,11 +9,7 @@ use slurmdoc_index::read_text;
 use super::{search, shown};
 use crate::probe::Scene;
 use crate::probe::conventions::CONVENTIONS;
-use crate::probe::near::names_in;
 use crate::script::rewrite::occurrences;
-
-const MAX_FILES: usize = 400;
-const MAX_BYTES: u64 = 256 << 10;
 
 #[derive(Debug, Clone, Serialize, JsonSchema)]
 pub(super) struct Reference {
@@ -24,13 +20,7 @@ pub(super) struct Reference {
 }
 
 pub(super) fn to(name: &str, scene: &Scene) -> Vec<Reference> {
-    let sources = search::folders(None, scene).flat_map(|folder| {
-        let names = names_in(&folder).into_iter().filter(|it| CONVENTIONS.source.is_in(it));
-        names.map(move |it| folder.join(it))
-    });
-    let is_small = |it: &Path| it.metadata().is_ok_and(|it| it.is_file() && it.len() <= MAX_BYTES);
-    let sources = sources.take(MAX_FILES).take_while(|_| !scene.is_late());
-    sources.filter(|it| is_small(it)).flat_map(|it| in_file(&it, name, scene)).collect()
+    search::sources(scene).flat_map(|it| in_file(&it, name, scene)).collect()
 }
 
 fn in_file(file: &Path, name: &str, scene: &Scene) -> Vec<Reference> {

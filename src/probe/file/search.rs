@@ -16,6 +16,8 @@ const MAX_FOLDERS: usize = 300;
 /// A folder with more names holds data, and what is below it is not searched.
 const MAX_NAMES: usize = 1000;
 const FOLDERS_ABOVE: usize = 2;
+const MAX_SOURCES: usize = 400;
+const MAX_SOURCE_BYTES: u64 = 256 << 10;
 
 /// The longest start of `path` that exists.
 pub fn nearest(path: &Path) -> &Path {
@@ -128,6 +130,17 @@ pub(super) fn folders<'a>(
         Some(folder)
     };
     std::iter::from_fn(next).take(MAX_FOLDERS)
+}
+
+/// The project's files of code and settings.
+pub fn sources(scene: &Scene) -> impl Iterator<Item = PathBuf> {
+    let sources = folders(None, scene).flat_map(|folder| {
+        let names = names_in(&folder).into_iter().filter(|it| CONVENTIONS.source.is_in(it));
+        names.map(move |it| folder.join(it))
+    });
+    let is_small =
+        |it: &PathBuf| it.metadata().is_ok_and(|it| it.is_file() && it.len() <= MAX_SOURCE_BYTES);
+    sources.take(MAX_SOURCES).take_while(|_| !scene.is_late()).filter(is_small)
 }
 
 /// Every file of the same name in the project, and below what exists of the path itself.

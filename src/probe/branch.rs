@@ -1,0 +1,83 @@
+//! Why a program reached a line, as far as the indentation of its source shows, in any language.
+
+use std::ops::Range;
+
+use super::conventions::CONVENTIONS;
+use super::source::statement;
+
+pub(super) struct Branch {
+    /// The lines of the test, or of the handler's head.
+    pub head: Range<usize>,
+    pub entered: Entered,
+}
+
+pub(super) enum Entered {
+    If { test: String, outcome: bool },
+    OnException,
+}
+
+impl Branch {
+    /// The innermost one that holds line `at`, and does more than pick the rank that speaks.
+    pub fn around(lines: &[&str], at: usize) -> Option<Branch> {
+        let outward =
+            std::iter::successors(Some(at), |&it| above(lines, it, |own| own < indent(lines[it])));
+        for line in outward {
+            let (head, outcome) = match keyword(lines[line]) {
+                "if" | "elif" | "elseif" | "elsif" => (line, true),
+                "else" if lines[line].split([' ', '(']).any(|it| it == "if") => (line, true),
+                "else" => (above(lines, line, |own| own <= indent(lines[line]))?, false),
+                "except" | "catch" => {
+                    return Some(Branch { head: line..line + 1, entered: Entered::OnException });
+                }
+                // The line itself, or the start of its statement.
+                _ if line == at || statement(lines, line).contains(&at) => continue,
+                _ => return None,
+            };
+            let head = statement(lines, head);
+            let test = test_in(&lines[head.clone()])?;
+            if !CONVENTIONS.code.picks_rank.is_in(&test) {
+                return Some(Branch { head, entered: Entered::If { test, outcome } });
+            }
+        }
+        None
+    }
+}
+
+fn indent(line: &str) -> usize {
+    let blank = line.chars().take_while(|c| c.is_whitespace());
+    blank.map(|c| if c == '\t' { 4 } else { 1 }).sum()
+}
+
+/// The nearest line of code above `at` whose indentation `fits`.
+fn above(lines: &[&str], at: usize, fits: impl Fn(usize) -> bool) -> Option<usize> {
+    lines[..at].iter().rposition(|it| fits(indent(it)) && !CONVENTIONS.code.is_filler(it.trim()))
+}
+
+fn keyword(line: &str) -> &str {
+    let code = line.trim_start_matches([' ', '\t', '}']);
+    code.split(|c: char| !c.is_alphanumeric() && c != '_').next().unwrap_or_default()
+}
+
+/// What follows `if`, without the brackets and words that only its language asks for.
+fn test_in(head: &[&str]) -> Option<String> {
+    let head = head.iter().map(|it| it.trim()).collect::<Vec<_>>().join(" ");
+    (keyword(&head).ends_with("if") || keyword(&head) == "else").then_some(())?;
+    let test = head.split_once("if")?.1.trim();
+    let mut depth = 0;
+    let closed = test.char_indices().find(|&(_, c)| {
+        depth += i32::from(c == '(') - i32::from(c == ')');
+        depth == 0
+    });
+    let rest = closed.map_or("", |(at, c)| test[at + c.len_utf8()..].trim_start());
+    let goes_on = ["and ", "or ", "&", "|", "=", "!", "<", ">", "%", "is ", "in ", "not "];
+    let test = match closed {
+        Some((end, ')')) if !goes_on.iter().any(|it| rest.starts_with(it)) => &test[1..end],
+        _ => test
+            .split(" #")
+            .next()?
+            .trim_end()
+            .trim_end_matches("then")
+            .trim_end_matches([' ', ';', ':', '{']),
+    };
+    Some(test.trim().to_owned()).filter(|it| !it.is_empty())
+}
