@@ -15,6 +15,7 @@ mod pasted;
 pub mod recent;
 mod redirections;
 mod script_beside;
+mod script_traces;
 mod surroundings;
 mod target;
 mod task;

@@ -1,7 +1,8 @@
 //! The batch script that wrote a log, where Slurm cannot be asked.
 
+use std::cell::LazyCell;
 use std::cmp::Reverse;
-use std::collections::{BTreeSet, HashSet};
+use std::collections::BTreeSet;
 use std::env;
 use std::fs::DirEntry;
 use std::io::Read;
@@ -9,6 +10,7 @@ use std::path::{Component, Path, PathBuf};
 
 use regex::Regex;
 
+use super::script_traces::Traces;
 use super::{files, log_paths, workplace};
 use crate::input;
 use crate::log::Digest;
@@ -24,8 +26,8 @@ const MAX_LISTED: usize = 5000;
 const MAX_FOLDERS: usize = 40;
 const MAX_OPENED: usize = 200;
 const HEADER_BYTES: u64 = 4096;
-/// A shorter text could be in any log.
-const MIN_PHRASE_BYTES: usize = 10;
+/// Of the names in a script that is far from a log with Slurm's own name, the log must repeat so many.
+const MIN_REPEATED: usize = 3;
 
 /// A script that would have written the log.
 struct Suspect {
@@ -73,16 +75,27 @@ fn script_of(log: &Path, printed: &[Digest], place: &mut Workplace) -> Option<Pa
     let candidates = folders.iter().flat_map(|folder| possible_scripts(folder)).take(MAX_OPENED);
     let mut suspects: Vec<Suspect> = candidates.filter_map(|path| fit(&path, &log)).collect();
     // The wider search is worth its time only where there is something to explain.
-    if suspects.is_empty() && printed.iter().any(|it| !it.hits.is_empty()) {
+    let has_errors = printed.iter().any(|it| !it.hits.is_empty());
+    let traces = LazyCell::new(|| Traces::in_logs(printed));
+    let is_belied = |it: &Suspect| has_errors && traces.belie(&it.text);
+    if has_errors && suspects.iter().all(is_belied) {
         let others = project_folders(&log, home.as_deref()).into_iter();
         let others = others.filter(|it| !folders.contains(it));
         let candidates = others.flat_map(|it| possible_scripts(&it).collect::<Vec<_>>());
-        suspects = candidates.take(MAX_OPENED).filter_map(|path| fit(&path, &log)).collect();
-        suspects.retain(|it| it.names_its_log);
+        let far = candidates.take(MAX_OPENED).filter_map(|path| fit(&path, &log));
+        suspects.extend(far.filter(|it| {
+            it.names_its_log
+                || traces.confirm(&it.text)
+                || !is_belied(it) && traces.repeated(&it.text).len() >= MIN_REPEATED
+        }));
+    }
+    if suspects.len() > 1 && suspects.iter().any(|it| traces.confirm(&it.text)) {
+        suspects.retain(|it| traces.confirm(&it.text));
     }
     if suspects.iter().any(|it| !it.is_by_name) {
         suspects.retain(|it| !it.is_by_name);
     }
+    suspects.first()?;
     // A job is more often submitted beside its script than from anywhere else.
     let is_at_home = |it: &Suspect| it.path.parent() == Some(&it.place.workdir);
     let only = |is_it: &dyn Fn(&Suspect) -> bool| {
@@ -90,7 +103,7 @@ fn script_of(log: &Path, printed: &[Digest], place: &mut Workplace) -> Option<Pa
         all.next().filter(|_| all.next().is_none()).map(|(at, _)| at)
     };
     let is_namesake = |it: &Suspect| it.path.file_name() == suspects[0].path.file_name();
-    let chosen = (only(&|_| true).or_else(|| borne_out(&suspects, printed)))
+    let chosen = (only(&|_| true).or_else(|| borne_out(&suspects, &traces)))
         .or_else(|| only(&is_at_home).filter(|_| suspects.iter().all(is_namesake)))?;
     let mut found = suspects.swap_remove(chosen);
     if let Some(folder) = found.is_place_guessed.then(|| folder_of_paths(&found)).flatten() {
@@ -98,8 +111,10 @@ fn script_of(log: &Path, printed: &[Digest], place: &mut Workplace) -> Option<Pa
         found.place.variables.extend(std::mem::take(&mut there.variables));
         found.place.workdir = there.workdir;
     }
+    // A script that has changed since still tells where the job ran.
+    let is_as_run = !is_belied(&found);
     *place = Workplace { ended: place.ended, ..found.place };
-    Some(log_paths::shortened(found.path))
+    is_as_run.then(|| log_paths::shortened(found.path))
 }
 
 /// The script's folder or one above it, from which most of its relative paths exist.
@@ -143,31 +158,11 @@ fn moved_tail(pattern: &str, log: &Path, script: &Path) -> Option<String> {
 }
 
 /// The script of which the log repeats more than of any other, and all that it repeats of those.
-fn borne_out(suspects: &[Suspect], printed: &[Digest]) -> Option<usize> {
-    suspects.first()?;
-    let lines = || printed.iter().flat_map(|log| &log.lines).map(|line| line.whole());
-    let names: HashSet<&str> = lines().flat_map(names_in).collect();
-    let repeated = |script: &Suspect| -> HashSet<String> {
-        let code = || script.text.lines().map(str::trim).filter(|line| !line.starts_with('#'));
-        let own_names = code().flat_map(names_in).filter(|name| names.contains(name));
-        let phrases = code().filter_map(|line| line.strip_prefix("echo "));
-        let phrases = phrases.filter_map(|text| text.trim_matches(['"', '\'']).split('$').next());
-        let phrases = phrases.map(str::trim).filter(|phrase| {
-            phrase.len() >= MIN_PHRASE_BYTES && lines().any(|line| line.starts_with(phrase))
-        });
-        own_names.chain(phrases).map(str::to_owned).collect()
-    };
-    let repeated: Vec<_> = suspects.iter().map(repeated).collect();
+fn borne_out(suspects: &[Suspect], traces: &Traces) -> Option<usize> {
+    let repeated: Vec<_> = suspects.iter().map(|it| traces.repeated(&it.text)).collect();
     let (best, most) = repeated.iter().enumerate().max_by_key(|(_, it)| it.len())?;
     let outdone = repeated.iter().filter(|it| it.len() < most.len() && it.is_subset(most));
     (outdone.count() == suspects.len() - 1).then_some(best)
-}
-
-/// The words that someone made up, such as `train.py` and `run_2`.
-fn names_in(text: &str) -> impl Iterator<Item = &str> {
-    let words = text.split(|c: char| !c.is_alphanumeric() && !"-_.".contains(c));
-    let words = words.map(|word| word.trim_matches(['-', '_', '.']));
-    words.filter(|word| word.contains(['_', '.']) && word.contains(char::is_alphabetic))
 }
 
 fn possible_scripts(folder: &Path) -> impl Iterator<Item = PathBuf> {
