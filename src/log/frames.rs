@@ -1,29 +1,21 @@
 //! Places in source code that a log names, and whether the code is the user's own.
 
+use std::sync::LazyLock;
+
 use super::Line;
 use crate::facts::Frame;
 
 const STACK_LINES: usize = 60;
 const SOURCE_EXTENSIONS: [&str; 12] =
     ["jl", "java", "scala", "rs", "f", "f90", "f95", "f03", "for", "r", "pl", "m"];
-const LIBRARY_PLACES: [&str; 14] = [
-    "site-packages",
-    "dist-packages",
-    "/lib/python",
-    "/lib64/python",
-    "<frozen",
-    "<string>",
-    ".julia/",
-    "/stdlib/",
-    "/share/julia",
-    ".cargo/",
-    "/rustc/",
-    "/usr/",
-    "libgfortran",
-    "/sysdeps/",
-];
-const LIBRARY_PACKAGES: [&str; 8] =
-    ["java.", "javax.", "jdk.", "sun.", "scala.", "org.", "com.sun.", "htsjdk."];
+
+static LIBRARY_PLACES: LazyLock<Vec<&str>> = LazyLock::new(|| library_code("place "));
+static LIBRARY_PACKAGES: LazyLock<Vec<&str>> = LazyLock::new(|| library_code("package "));
+
+fn library_code(kind: &str) -> Vec<&'static str> {
+    let lines = include_str!("../../kb/library-code.txt").lines();
+    lines.filter_map(|line| line.strip_prefix(kind)).collect()
+}
 
 pub(super) struct Place<'a> {
     pub file: &'a str,
@@ -43,7 +35,7 @@ impl Place<'_> {
             && !self.file.ends_with(".py")
             && self.function == Some("<module>");
         let in_package = |name: &str| {
-            self.file.ends_with(".java")
+            (self.file.ends_with(".java") || self.file.ends_with(".scala"))
                 && LIBRARY_PACKAGES.iter().any(|package| name.starts_with(package))
         };
         !is_built_in
@@ -72,11 +64,8 @@ impl Place<'_> {
             file: self.file.to_owned(),
             line: self.line,
             function: self.function.map(str::to_owned),
-            code: None,
-            marked: None,
             is_innermost,
-            library: None,
-            source: Vec::new(),
+            ..Frame::default()
         }
     }
 }

@@ -31,9 +31,10 @@ const FAILURE_PHRASES: &[&str] = &[
     "not allowed",
     "no such ",
     "terminating",
-    "error while",
-    "error occurred",
 ];
+/// After "error", these tell of an event.
+const OCCASIONS: &[&str] =
+    &[" during ", " while ", " when ", " occurred", " on line ", " at line "];
 /// After "error", these make a technical term.
 const TERMS: &[&str] = &["handling:", "rate", "estimate", "norm:", "correct", "bound", "tolerance"];
 const ALL_CLEAR: &[&str] = &[
@@ -107,7 +108,9 @@ fn is_worded(lower: &str) -> bool {
     let says = |phrase: &&str| {
         lower.contains(phrase) && lower.split(phrase).skip(1).any(|after| !is_counter(after))
     };
-    FAILURE_PHRASES.iter().any(says) && !lower.contains(".py:")
+    let counts_none =
+        lower.strip_suffix(" 0").is_some_and(|it| it.trim_end().ends_with([':', '=']));
+    FAILURE_PHRASES.iter().any(says) && !lower.contains(".py:") && !counts_none
 }
 
 /// Whether a word such as "error" at `start` labels the line, and is no measurement or file name.
@@ -134,6 +137,9 @@ fn is_marker(line: &Line, start: usize, length: usize) -> bool {
         && !before.contains(' ');
     let is_heading = after == ":" && before.ends_with(' ') && !is_first;
     let is_term = TERMS.iter().any(|noun| after.trim().starts_with(noun));
+    let ends_in_figure =
+        after.rsplit(' ').next().is_some_and(|it| it.contains('.') && it.parse::<f64>().is_ok());
+    let is_event = OCCASIONS.iter().any(|it| after.starts_with(it)) && !ends_in_figure;
     let is_shouted = !word.contains(char::is_lowercase);
     // A warning that is wrapped over several lines can start one of them with "error."
     let ends_a_sentence = before.is_empty() && word == "error" && after.starts_with(". ");
@@ -146,6 +152,7 @@ fn is_marker(line: &Line, start: usize, length: usize) -> bool {
         && (is_first
             || is_shouted
             || ends_class_name
+            || is_event
             || after.trim_start().starts_with([':', ']', '!']))
 }
 
