@@ -106,6 +106,15 @@ impl<'a> Choice<'a> {
         self.candidates.iter().find(|it| it.role == Role::Cause)
     }
 
+    /// A set-up step that failed before the cause, and that no work shows to have been needless.
+    pub fn is_second_fault(&self, note: &Candidate) -> bool {
+        let began = self.cause().and_then(Candidate::position);
+        note.role == Role::Note
+            && note.survival == Survival::Ended
+            && note.entry.is_named_by("tag:failed-activation")
+            && note.position().zip(began).is_some_and(|(own, its)| own.log == its.log && own < its)
+    }
+
     /// What a fault in the script could account for: the cause, or else Slurm's word that all
     /// went well.
     pub fn outcome(&self) -> impl Iterator<Item = &Candidate<'a>> {

@@ -60,6 +60,7 @@ pub fn report(run: &Run, choice: &Choice, detail: Detail, catalog: &Catalog) -> 
             if candidate.force != Force::Fatal || choice.cause().is_none() {
                 finding.level = finding.level.max(Level::Warning);
             }
+            finding.is_second_fault = choice.is_second_fault(candidate);
             report.is_in_doubt |= role == Role::Doubt;
             report.notes.push(finding);
         }

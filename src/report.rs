@@ -142,6 +142,9 @@ pub struct Finding {
     /// No line of a log fired it.
     #[serde(skip)]
     pub is_from_facts: bool,
+    /// A note on a fault of its own, which the job would still have once the cause was mended.
+    #[serde(skip)]
+    pub is_second_fault: bool,
     pub ranks: Vec<u32>,
     pub frame: Option<Frame>,
     pub script_line: Option<ScriptLine>,

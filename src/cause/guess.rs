@@ -59,9 +59,13 @@ pub(super) fn unknown_errors<'a>(
                 && it.position().map(|at| timeline.work_after(at)) < Some(Work::Much)
         };
         let symptom = own().find(is_last_failure).and_then(Candidate::position);
-        let end = symptom.map_or(log.lines.len(), |at| at.line);
-        let (reason, at) =
-            most_alarming(log, Position { log: index, line: end }, timeline, usual, has_failed)?;
+        let end = symptom.unwrap_or(Position { log: index, line: log.lines.len() });
+        // A script may go on to its next program, and the first one's last words still say why.
+        let is_summary = |it: &&Candidate| it.is_fatal_error() && it.entry.kind == Kind::Symptom;
+        let earlier = own().find(is_summary).and_then(Candidate::position);
+        let above = |end: Position| most_alarming(log, end, timeline, usual, has_failed);
+        let (reason, at) = above(end)
+            .or_else(|| above(earlier?).filter(|it| it.0 == Reason::CallsItselfAnError))?;
         let doubt = match reason {
             _ if has_failed => None,
             Reason::OnlySoundsBad => Some(Reason::OnlySoundsBad),

@@ -31,7 +31,14 @@ pub fn report(report: &Report, layout: Layout) -> String {
             || (stands_alone && note.evidence.is_empty())
             || chief_worry.is_some_and(|worry| std::ptr::eq(worry, *note))
     };
-    let (spelt_out, listed): (Vec<_>, Vec<_>) = report.notes.iter().partition(is_spelt_out);
+    let (spelt_out, mut listed): (Vec<_>, Vec<_>) = report.notes.iter().partition(is_spelt_out);
+    if let Some(at) = listed.iter().position(|note| note.is_second_fault) {
+        let second = listed.remove(at);
+        blocks.push(
+            list("A second fault:", &[second], report, layout)
+                + &prose::render("Fix:", &second.remedy, layout.width),
+        );
+    }
     let (harmless, others): (Vec<_>, Vec<_>) = listed
         .into_iter()
         .partition(|note| note.kind == Kind::Harmless && !note.evidence.is_empty());

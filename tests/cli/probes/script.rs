@@ -160,3 +160,36 @@ fn no_line_is_quoted_where_two_commands_fit() {
     user.write("fit.py", "import sys\nprint(1 / int(sys.argv[1]))\n");
     assert_eq!(cause(user.job("python3 fit.py 1\npython3 fit.py 0"))["script_line"], Value::Null);
 }
+
+#[test]
+fn the_shells_line_number_tells_which_script_wrote_a_log_with_slurms_own_name() {
+    let user = User::new();
+    let script = |commands: &str| format!("#!/bin/bash\n#SBATCH --time=5\n{commands}\n");
+    user.write("steps/trim.sh", script("date\ntrimmer reads"));
+    user.write("steps/align.sh", script("date\naligner reads"));
+    let said = "/var/spool/slurmd/job7/slurm_script: line 4: aligner: command not found\n";
+    user.write("slurm-7.out", said);
+    let line = || {
+        let report = user.run(&["explain", "--format", "json", "slurm-7.out"]).report();
+        report["cause"]["script_line"].clone()
+    };
+    assert_eq!(line()["file"], "steps/align.sh");
+
+    // The only script beside the log is another job's.
+    user.write("plot.sh", script("date\nplotter reads"));
+    assert_eq!(line()["file"], "steps/align.sh");
+    user.write("steps/align.sh", script("aligner reads\ndate"));
+    assert_eq!(line(), Value::Null);
+}
+
+#[test]
+fn a_failed_activation_gets_its_own_fix_beside_another_fault() {
+    let user = User::new();
+    user.job("source ~/venvs/gone/bin/activate\npython3 -c 'x = ('").submit();
+    let answer = user.run(&["explain", "job.log"]).stdout;
+    let (first, second) = answer.split_once("A second fault:").expect(&answer);
+    assert!(first.contains("never closed") && second.contains("Fix:"), "{answer}");
+
+    user.job("source ~/venvs/gone/bin/activate\nseq -f 'step %g' 99\npython3 -c 'x = ('").submit();
+    assert!(!user.run(&["explain", "job.log"]).stdout.contains("A second fault:"));
+}
