@@ -42,6 +42,7 @@ pub fn check(site: &Site, folder: Option<&Path>) -> Checked {
         problems.extend(validate(entry, &site.catalog));
         problems.extend(examples::run(entry, site, &mut warnings));
         warnings.extend(lint::unwritten_cause(entry));
+        warnings.extend(lint::hidden_capture(entry));
     }
     let snippets = site.catalog.snippets().filter(|snippet| is_own(snippet));
     for entry in own.iter().copied().chain(snippets) {

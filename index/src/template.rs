@@ -28,7 +28,7 @@ pub const FACT_NAMES: &[&str] =
 pub const ANY_ITEM: &str = "0";
 /// What stands before the id of a snippet.
 pub(crate) const INCLUDE: &str = "{% include \"";
-const FUNCTION_NAMES: &[&str] = &["range", "dict", "namespace"];
+pub const FUNCTION_NAMES: &[&str] = &["range", "dict", "namespace"];
 /// Stops a template that would run away; real ones use a few hundred.
 const FUEL: u64 = 100_000;
 const MAX_OUTPUT_BYTES: usize = 1 << 18;

@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 
+use slurmdoc_index::template::FUNCTION_NAMES;
 use slurmdoc_index::{Catalog, Entry, Problem, draft, read_text};
 
 /// Forms of line that healthy jobs print by the million; `#` is a digit.
@@ -26,6 +27,13 @@ pub(super) fn unwritten_cause(entry: &Entry) -> Option<Problem> {
     let reason =
         "the cause still says TODO, and is left out of answers; write it, or remove the line";
     text.contains(draft::CAUSE).then(|| Problem::at_key(entry, "cause", reason))
+}
+
+/// Where such a capture has no value, a template finds the function in its place.
+pub(super) fn hidden_capture(entry: &Entry) -> Option<Problem> {
+    let name = entry.own_names().into_iter().find(|it| FUNCTION_NAMES.contains(&it.as_str()))?;
+    let reason = format!("`{name}` is a function of templates; give the capture another name");
+    Some(Problem::at_key(entry, "signatures", reason))
 }
 
 /// Two entries with one title, or with one signature and nothing to tell them apart. A site's entry

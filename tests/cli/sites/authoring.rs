@@ -87,6 +87,17 @@ fn a_draft_names_no_user_and_fits_every_user() {
 }
 
 #[test]
+fn a_capture_that_a_function_would_hide_draws_a_warning() {
+    let env = TestEnv::new();
+    let entry = "---\ntitle: the span is wrong\nsignatures: ['the span (?<range>\\d+) is wrong']\n---\n\
+                 ## Fix\nMend it.\n\n## Examples\n```log\nthe span 4 is wrong\n```\n";
+    env.write("s/kb/ours/span.md", entry);
+    let checked = env.run(&["kb", "check", "s"]);
+    assert_eq!(checked.status, 0);
+    assert_says(&checked, &["warning: `range` is a function"]);
+}
+
+#[test]
 fn a_dead_relative_link_draws_a_warning() {
     let env = TestEnv::new();
     let alive = "[a](../slurm/out-of-memory.md#fix) [b](lease.md) [c](https://example.org/x.md) \
