@@ -7,6 +7,7 @@ mod changes;
 mod conda;
 mod conventions;
 mod declared;
+mod definition;
 mod environments;
 mod file;
 mod job_shell;
@@ -64,6 +65,7 @@ enum Query {
     Python(python::Query),
     R(r::Query),
     Declared(declared::Query),
+    Definition(definition::Query),
     File(file::Query),
     Origin(origin::Query),
     Source(source::Query),
@@ -86,6 +88,7 @@ impl Query {
             Query::Python(query) => Probe::new(query, python::look),
             Query::R(query) => Probe::new(query, r::look),
             Query::Declared(query) => Probe::new(query, declared::look),
+            Query::Definition(query) => Probe::new(query, definition::look),
             Query::File(query) => Probe::new(query, file::look),
             Query::Origin(query) => Probe::new(query, origin::look),
             Query::Storage(query) => Probe::new(query, storage::look),
@@ -215,10 +218,10 @@ impl Prober {
         })
     }
 
-    /// Where the user's own code prints the message, if `entry` asks for that.
-    pub fn origin(&self, entry: &Entry, scene: &Scene) -> Option<Frame> {
+    /// The place in the user's own code that the probe `origin` found, if `entry` asks for that.
+    pub fn origin(&self, entry: &Entry, scene: &Scene, scope: &Scope) -> Option<Frame> {
         let call = entry.probes.iter().find(|it| it.probe == "origin")?;
-        let answer = self.answer(Query::Origin(origin::Query {}), &call.probe, scene)?;
+        let answer = self.answer(Query::of(call, scope).ok()?, &call.probe, scene)?;
         origin::Origin::deserialize(answer.facts).ok().map(Frame::from)
     }
 

@@ -273,7 +273,7 @@ fn look_closer(cause: &Candidate, run: &Run, choice: &Choice, prober: &Prober) -
             observations.extend(seen);
             frame.source = lines;
         }
-        (None, _) => frame = prober.origin(cause.entry, &scene),
+        (None, _) => frame = prober.origin(cause.entry, &scene, &scope),
     }
     Detail { scope: Some(scope), observations, frame, script_line, check: None }
 }

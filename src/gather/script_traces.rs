@@ -61,7 +61,11 @@ impl<'a> Traces<'a> {
 impl<'a> Complaint<'a> {
     fn of(text: &'a str) -> Option<Complaint<'a>> {
         let (line, rest) = text.split_once("/slurm_script: line ")?.1.split_once(": ")?;
-        let subject = rest.split_once(": ")?.0.trim_end_matches('/').rsplit('/').next()?;
+        // Of a program that a signal killed, it gives the process id, the signal and the command.
+        let was_killed = rest.trim_start().split(' ').next()?.parse::<u32>().is_ok();
+        let killed = || rest.split(' ').find(|it| it.contains(['/', '.']) && !it.contains('$'));
+        let subject = if was_killed { killed()? } else { rest.split_once(": ")?.0 };
+        let subject = subject.trim_end_matches('/').rsplit('/').next()?;
         let is_word = subject.contains(char::is_alphabetic)
             && subject.chars().all(|c| c.is_alphanumeric() || "-_.+".contains(c));
         Some(Complaint { line: line.parse().ok()?, subject }).filter(|_| is_word)

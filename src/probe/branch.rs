@@ -1,4 +1,4 @@
-//! Why a program reached a line, as far as the indentation of its source shows, in any language.
+//! The branch and the function that hold a line of code, as far as indentation shows, in any language.
 
 use std::ops::Range;
 
@@ -19,9 +19,7 @@ pub(super) enum Entered {
 impl Branch {
     /// The innermost one that holds line `at`, and does more than pick the rank that speaks.
     pub fn around(lines: &[&str], at: usize) -> Option<Branch> {
-        let outward =
-            std::iter::successors(Some(at), |&it| above(lines, it, |own| own < indent(lines[it])));
-        for line in outward {
+        for line in outward(lines, at) {
             let (head, outcome) = match keyword(lines[line]) {
                 "if" | "elif" | "elseif" | "elsif" => (line, true),
                 "else" if lines[line].split([' ', '(']).any(|it| it == "if") => (line, true),
@@ -41,6 +39,38 @@ impl Branch {
         }
         None
     }
+
+    pub fn holds(&self, lines: &[&str], at: usize) -> bool {
+        outward(lines, at).skip(1).any(|it| it == self.head.start)
+    }
+}
+
+pub(super) struct Function<'a> {
+    pub name: &'a str,
+    pub line: usize,
+}
+
+impl Function<'_> {
+    pub fn takes(&self, parameter: &str, lines: &[&str]) -> bool {
+        let head = lines[statement(lines, self.line)].iter();
+        head.flat_map(|it| it.split(|c: char| !is_in_name(c))).any(|it| it == parameter)
+    }
+}
+
+/// The innermost function that holds line `at`.
+pub(super) fn function_around<'a>(lines: &[&'a str], at: usize) -> Option<Function<'a>> {
+    let line = outward(lines, at).skip(1).find(|&it| CONVENTIONS.code.function.is_in(lines[it]))?;
+    let mut words = lines[line].split(|c: char| !is_in_name(c) && c != '.');
+    Some(Function { name: words.find(|it| !["", "def", "async"].contains(it))?, line })
+}
+
+/// Line `at`, and the head of each block around it.
+fn outward(lines: &[&str], at: usize) -> impl Iterator<Item = usize> {
+    std::iter::successors(Some(at), |&it| above(lines, it, |own| own < indent(lines[it])))
+}
+
+fn is_in_name(c: char) -> bool {
+    c.is_alphanumeric() || c == '_'
 }
 
 fn indent(line: &str) -> usize {
@@ -55,7 +85,7 @@ fn above(lines: &[&str], at: usize, fits: impl Fn(usize) -> bool) -> Option<usiz
 
 fn keyword(line: &str) -> &str {
     let code = line.trim_start_matches([' ', '\t', '}']);
-    code.split(|c: char| !c.is_alphanumeric() && c != '_').next().unwrap_or_default()
+    code.split(|c: char| !is_in_name(c)).next().unwrap_or_default()
 }
 
 /// What follows `if`, without the brackets and words that only its language asks for.

@@ -26,6 +26,7 @@ use super::{Scene, Seen};
 use crate::input::own_uid;
 use crate::script::is_known;
 use container::Container;
+pub(super) use mention::resolve;
 use mention::{Mention, Position};
 pub(super) use search::{nearest, sources};
 use subject::{Role, Subject};

@@ -1,4 +1,4 @@
-//! The line of the user's own code that printed a message which has no traceback.
+//! The line of the user's own code behind a message which has no traceback.
 
 use std::cmp::Reverse;
 use std::path::PathBuf;
@@ -30,7 +30,12 @@ static QUOTED: LazyLock<Regex> = LazyLock::new(|| {
 
 #[derive(Debug, Clone, PartialEq, Eq, Hash, Deserialize)]
 #[serde(deny_unknown_fields)]
-pub(super) struct Query {}
+pub(super) struct Query {
+    /// Code that the message quotes, to look for in place of the message's own words.
+    code: Option<String>,
+    /// How the names of the files to search end, in any case.
+    ending: Option<String>,
+}
 
 #[derive(Debug, Default, Serialize, Deserialize, JsonSchema)]
 pub(super) struct Origin {
@@ -56,29 +61,52 @@ impl From<Origin> for Frame {
     }
 }
 
-struct Printer {
-    path: PathBuf,
-    text: String,
+struct Match {
     line: usize,
     /// How much of the message it spells out.
     letters: usize,
 }
 
-pub(super) fn look(_: &Query, scene: &Scene) -> Option<Seen<Origin>> {
+struct Place {
+    path: PathBuf,
+    text: String,
+    line: usize,
+    letters: usize,
+}
+
+pub(super) fn look(query: &Query, scene: &Scene) -> Option<Seen<Origin>> {
     let failure = scene.failure.as_deref().filter(|it| it.frame.is_none())?;
     let message = failure.lines.get(failure.message_start)?;
-    let code = file::sources(scene).filter(|it| CONVENTIONS.code.is_code(it));
-    let mut printers: Vec<Printer> = code.flat_map(|path| printers_in(path, message)).collect();
+    let is_wanted = |path: &PathBuf| match &query.ending {
+        Some(ending) => path.to_string_lossy().to_lowercase().ends_with(&ending.to_lowercase()),
+        None => CONVENTIONS.code.is_code(path),
+    };
+    let search = |path: PathBuf| {
+        let text = read_text(&path).unwrap_or_default();
+        let lines: Vec<&str> = text.lines().collect();
+        let found = match &query.code {
+            Some(code) => first_use(code, &lines).into_iter().collect(),
+            None => printing(message, &lines),
+        };
+        let place = |Match { line, letters }| Place {
+            path: path.clone(),
+            text: text.clone(),
+            line,
+            letters,
+        };
+        found.into_iter().map(place).collect::<Vec<_>>()
+    };
+    let mut places: Vec<Place> = file::sources(scene).filter(is_wanted).flat_map(search).collect();
     // Of several copies of a program, the job ran the one that its script names, or the nearest.
-    let rank = |it: &Printer| {
+    let rank = |it: &Place| {
         let stem = it.path.file_stem().unwrap_or_default().to_string_lossy();
         let mut words = scene.job.script_text.split(|c: char| !c.is_alphanumeric() && c != '_');
         let workdir = &scene.job.place.workdir;
         let shared = it.path.iter().zip(workdir).take_while(|(a, b)| a == b).count();
         Reverse((it.letters, words.any(|word| word == stem), shared))
     };
-    printers.sort_by_key(rank);
-    let (best, others) = printers.split_first()?;
+    places.sort_by_key(rank);
+    let (best, others) = places.split_first()?;
     others.first().is_none_or(|it| rank(it) != rank(best)).then_some(())?;
 
     let lines: Vec<&str> = best.text.lines().collect();
@@ -105,22 +133,36 @@ pub(super) fn look(_: &Query, scene: &Scene) -> Option<Seen<Origin>> {
     Some(Seen { facts, observations: Vec::new() })
 }
 
-fn printers_in(path: PathBuf, message: &str) -> Vec<Printer> {
-    let text = read_text(&path).unwrap_or_default();
-    let lines: Vec<&str> = text.lines().collect();
+/// R prints a call with its own spaces and quotes, and may cut it short.
+fn first_use(code: &str, lines: &[&str]) -> Option<Match> {
+    let bare = |text: &str| text.replace([' ', '\t', '`'], "").replace('\'', "\"");
+    let wanted = bare(code);
+    let is_in_name = |c: char| c.is_alphanumeric() || "_.".contains(c);
+    let is_name = wanted.chars().all(is_in_name);
+    let uses = |&at: &usize| {
+        let whole = || bare(&lines[source::statement(lines, at)].concat());
+        !CONVENTIONS.code.is_filler(lines[at].trim())
+            && match is_name {
+                true => lines[at].split(|c| !is_in_name(c)).any(|it| it == wanted),
+                false => whole().find(&wanted).is_some_and(|it| it < bare(lines[at]).len()),
+            }
+    };
+    Some(Match { line: (0..lines.len()).find(uses)?, letters: wanted.len() })
+}
+
+fn printing(message: &str, lines: &[&str]) -> Vec<Match> {
     let telling: Vec<&str> =
         message.split(|c: char| !c.is_alphabetic()).filter(|it| it.len() > 3).collect();
-    let printer =
-        |at: usize| {
-            let line = lines[at].trim();
-            (telling.iter().any(|it| line.contains(it)) && !CONVENTIONS.code.is_filler(line))
-                .then_some(())?;
-            let letters = letters_spelt(line, message)?;
-            let mut call = lines[at.saturating_sub(LINES_TO_CALL)..=at].iter();
-            call.any(|it| CONVENTIONS.code.prints.is_in(&QUOTED.replace_all(it, "")))
-                .then(|| Printer { path: path.clone(), text: text.clone(), line: at, letters })
-        };
-    (0..lines.len()).filter_map(printer).collect()
+    let prints = |at: usize| {
+        let line = lines[at].trim();
+        (telling.iter().any(|it| line.contains(it)) && !CONVENTIONS.code.is_filler(line))
+            .then_some(())?;
+        let letters = letters_spelt(line, message)?;
+        let mut call = lines[at.saturating_sub(LINES_TO_CALL)..=at].iter();
+        call.any(|it| CONVENTIONS.code.prints.is_in(&QUOTED.replace_all(it, "")))
+            .then_some(Match { line: at, letters })
+    };
+    (0..lines.len()).filter_map(prints).collect()
 }
 
 /// The letters of `message` that a line of `code` holds in quotes. `None` unless they are much of

@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 use std::os::unix::fs::MetadataExt;
+use std::path::PathBuf;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -31,24 +32,48 @@ pub(super) struct Source {
     excerpt: Vec<SourceLine>,
 }
 
-pub(super) fn look(_: &Query, scene: &Scene) -> Option<Seen<Source>> {
+enum Reading {
+    /// The file's text, and the number of the frame's line.
+    AsItRan(String, usize),
+    Changed(PathBuf),
+}
+
+fn read(scene: &Scene) -> Option<Reading> {
     let frame = scene.failure.as_ref()?.frame.as_ref().filter(|it| !it.is_in_batch_script())?;
     let named = scene.directory()?.join(&frame.file);
     let path = scene.located(named.clone());
     let text = read_text(&path).ok()?;
-    let lines: Vec<&str> = text.lines().take(frame.line as usize).collect();
-    let (line, above) = lines.split_last()?;
-    let is_as_quoted = frame.code.as_ref().map(|code| code.split(' ').eq(line.split_whitespace()));
     let is_newer = Some(path.metadata().ok()?.mtime()) > scene.job.place.ended;
-    if lines.len() < frame.line as usize || !is_as_quoted.unwrap_or(!is_newer) {
-        // That a copy differs says nothing about the file that ran.
-        (path == named).then_some(())?;
-        let observation = format!("{} has changed since the job ran", scene.show(&path));
-        let facts = Source { changed: true, ..Source::default() };
-        return Some(Seen { facts, observations: vec![observation] });
+    let fits = |line: &str| match &frame.code {
+        Some(code) => code.split(' ').eq(line.split_whitespace()),
+        None => !is_newer && !line.trim().is_empty() && !line.trim_start().starts_with('#'),
+    };
+    if text.lines().nth((frame.line as usize).checked_sub(1)?).is_some_and(fits) {
+        return Some(Reading::AsItRan(text, frame.line as usize));
     }
-    let above = above[above.len().saturating_sub(LINES_ABOVE)..].iter().map(|it| it.to_string());
-    let (all, at): (Vec<&str>, _) = (text.lines().collect(), lines.len() - 1);
+    // That a copy differs says nothing about the file that ran.
+    (path == named).then_some(Reading::Changed(path))
+}
+
+/// The frame's file and the number of its line, unless the file has changed.
+pub(super) fn as_it_ran(scene: &Scene) -> Option<(String, usize)> {
+    match read(scene)? {
+        Reading::AsItRan(text, line) => Some((text, line)),
+        Reading::Changed(_) => None,
+    }
+}
+
+pub(super) fn look(_: &Query, scene: &Scene) -> Option<Seen<Source>> {
+    let (text, at) = match read(scene)? {
+        Reading::AsItRan(text, line) => (text, line - 1),
+        Reading::Changed(path) => {
+            let observation = format!("{} has changed since the job ran", scene.show(&path));
+            let facts = Source { changed: true, ..Source::default() };
+            return Some(Seen { facts, observations: vec![observation] });
+        }
+    };
+    let all: Vec<&str> = text.lines().collect();
+    let (line, above) = (all[at], &all[at.saturating_sub(LINES_ABOVE)..at]);
     let guard = guard(&all, at);
     let condition = guard.clone().map(|it| all[it].iter().map(|it| it.trim()).collect::<Vec<_>>());
     let lead = guard.unwrap_or(at.saturating_sub(LINES_ABOVE)..at).filter(|&it| it < at);
@@ -56,7 +81,7 @@ pub(super) fn look(_: &Query, scene: &Scene) -> Option<Seen<Source>> {
     let facts = Source {
         changed: false,
         line: Some(line.to_string()),
-        above: above.collect(),
+        above: above.iter().map(|it| it.to_string()).collect(),
         condition: condition.map(|lines| lines.join(" ")),
         excerpt: shown.map(|at| quote(&all, at)).collect(),
     };
@@ -78,6 +103,12 @@ pub(super) fn statement(lines: &[&str], first: usize) -> Range<usize> {
     };
     let continued = lines[first..].iter().take(MAX_STATEMENT_LINES - 1).take_while(goes_on).count();
     first..lines.len().min(first + continued + 1)
+}
+
+/// Whether line `at` goes on with the statement above it, as an argument does.
+pub(super) fn is_continued(lines: &[&str], at: usize) -> bool {
+    let above = lines[..at].iter().map(|it| it.trim_end()).rfind(|it| !it.is_empty());
+    above.is_some_and(|it| it.ends_with([',', '(', '[', '\\']))
 }
 
 /// The head of the branch that holds the `raise` or `assert` on line `at`.

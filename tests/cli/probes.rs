@@ -1,6 +1,7 @@
 //! What slurmdoc finds by looking at the files of a user who is not root.
 
 mod binaries;
+mod definition;
 mod files;
 mod modules;
 mod moved;

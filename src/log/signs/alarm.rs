@@ -31,10 +31,14 @@ const FAILURE_PHRASES: &[&str] = &[
     "not allowed",
     "no such ",
     "terminating",
+    "because of error",
+    "due to error",
 ];
 /// After "error", these tell of an event.
 const OCCASIONS: &[&str] =
     &[" during ", " while ", " when ", " occurred", " on line ", " at line "];
+/// Further into a line, they are more often part of some text that the job is working on.
+const WORDS_TO_EVENT: usize = 8;
 /// After "error", these make a technical term.
 const TERMS: &[&str] = &["handling:", "rate", "estimate", "norm:", "correct", "bound", "tolerance"];
 const ALL_CLEAR: &[&str] = &[
@@ -139,7 +143,9 @@ fn is_marker(line: &Line, start: usize, length: usize) -> bool {
     let is_term = TERMS.iter().any(|noun| after.trim().starts_with(noun));
     let ends_in_figure =
         after.rsplit(' ').next().is_some_and(|it| it.contains('.') && it.parse::<f64>().is_ok());
-    let is_event = OCCASIONS.iter().any(|it| after.starts_with(it)) && !ends_in_figure;
+    let is_event = OCCASIONS.iter().any(|it| after.starts_with(it))
+        && !ends_in_figure
+        && before.split(' ').count() <= WORDS_TO_EVENT;
     let is_shouted = !word.contains(char::is_lowercase);
     // A warning that is wrapped over several lines can start one of them with "error."
     let ends_a_sentence = before.is_empty() && word == "error" && after.starts_with(". ");

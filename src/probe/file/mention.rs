@@ -85,7 +85,7 @@ pub(super) fn in_script(commands: &[Command]) -> Vec<Mention<'_>> {
 }
 
 /// `path` as seen from `folder`, without `.` and `..`. A leading `~` is the home.
-pub(super) fn resolve(path: &str, folder: Option<&Path>, scene: &Scene) -> Option<PathBuf> {
+pub fn resolve(path: &str, folder: Option<&Path>, scene: &Scene) -> Option<PathBuf> {
     let joined = match Path::new(path).strip_prefix("~") {
         Ok(rest) => scene.home()?.join(rest),
         Err(_) if path.starts_with('/') => path.into(),
