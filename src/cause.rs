@@ -32,6 +32,8 @@ pub struct Choice<'a> {
     pub scope: Scope,
     /// Whether an entry fitted before those for a bare status were tried.
     pub is_explained: bool,
+    /// Where nothing shows a failure, the lines that the user's source may yet show to be one.
+    pub possible_last_words: Vec<Candidate<'a>>,
 }
 
 pub fn choose<'a>(run: &'a Run, catalog: &'a Catalog) -> Choice<'a> {
@@ -85,7 +87,12 @@ pub fn choose_with<'a>(run: &'a Run, catalog: &'a Catalog, given: Option<Scope>)
         candidates.push(guess::last_line(run, catalog));
     }
     chain::settle(order::rank(&mut candidates), &timeline, &mut candidates);
-    Choice { candidates, scope, is_explained }
+    let is_open = run.has_failed().is_none() && candidates.iter().all(|it| it.role != Role::Cause);
+    let possible_last_words = match is_open {
+        true => guess::possible_last_words(run, catalog, &timeline, &candidates),
+        false => Vec::new(),
+    };
+    Choice { candidates, scope, is_explained, possible_last_words }
 }
 
 fn log_facts(run: &Run, timeline: &Timeline) -> LogFacts {
@@ -123,6 +130,19 @@ impl<'a> Choice<'a> {
             Role::Note => !has_cause && matches!(it.origin, Origin::Facts),
             role => role == Role::Cause,
         })
+    }
+
+    /// Takes the first of the possible last words after which the program `exits` for the cause.
+    pub fn settle_last_words(&mut self, exits: impl Fn(&Candidate) -> bool) {
+        let lines = std::mem::take(&mut self.possible_last_words);
+        let Some(mut cause) = lines.into_iter().find(exits) else { return };
+        self.candidates.retain(|it| !it.is_guess());
+        for doubt in self.candidates.iter_mut().filter(|it| it.role == Role::Doubt) {
+            doubt.role = Role::Note;
+        }
+        cause.survival = Survival::Ended;
+        cause.decide(Role::Cause, Reason::ExitFollows);
+        self.candidates.push(cause);
     }
 
     /// Takes the chain one step further back, to a fault that a check found in the script.

@@ -225,6 +225,13 @@ impl Prober {
         origin::Origin::deserialize(answer.facts).ok().map(Frame::from)
     }
 
+    /// Whether the user's own code prints the failure's line, and then exits with an error.
+    pub fn exits_after(&self, scene: &Scene) -> bool {
+        let look = |scene: &Scene| origin::look(&origin::Query::default(), scene);
+        let seen = self.may_look_at_machine.then(|| self.in_time(scene, look));
+        seen.flatten().flatten().is_some_and(|it| it.facts.exits)
+    }
+
     fn answer(&self, query: Query, name: &str, scene: &Scene) -> Option<Answer> {
         if query.looks_at_machine() && !self.may_look_at_machine {
             return None;

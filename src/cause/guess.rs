@@ -43,6 +43,22 @@ pub(super) fn last_line<'a>(run: &'a Run, catalog: &'a Catalog) -> Candidate<'a>
     candidate
 }
 
+/// Lines that are a failure only if the program that printed them then gave up: one that sounds
+/// like an error, and the last of each log of a job that did no work.
+pub(super) fn possible_last_words<'a>(
+    run: &'a Run,
+    catalog: &'a Catalog,
+    timeline: &Timeline,
+    known: &[Candidate<'a>],
+) -> Vec<Candidate<'a>> {
+    let doubtful = known.iter().filter(|it| it.is_guess()).filter_map(Candidate::place);
+    let logs = run.logs.iter().enumerate().filter(|_| !timeline.has_work());
+    let last = logs.filter_map(|(log, digest)| {
+        Some(place_of(digest, Position { log, line: digest.lines.len().checked_sub(1)? }))
+    });
+    doubtful.chain(last).map(|place| guess(UNRECOGNISED, catalog, Some(place))).collect()
+}
+
 pub(super) fn unknown_errors<'a>(
     run: &'a Run,
     catalog: &'a Catalog,

@@ -48,6 +48,7 @@ pub enum Reason {
     Explains(String),
     ExplainedBy(String),
     FaultInScript,
+    ExitFollows,
 }
 
 impl fmt::Display for Reason {
@@ -91,6 +92,7 @@ impl fmt::Display for Reason {
             Self::Outranked { by, on } => &format!("outranked: {by} {on}"),
             Self::Explains(id) => &format!("explains: it leads to {id}"),
             Self::ExplainedBy(id) => &format!("explained: it follows from {id}"),
+            Self::ExitFollows => "exit-follows: the user's code prints it, and exits with an error",
             Self::FaultInScript => "fault-in-script: a check of the script finds the exact cause",
         };
         f.write_str(text)

@@ -96,6 +96,7 @@ impl<'a> Explainer<'a> {
         let catalog = &self.gatherer.site.catalog;
         let prober = Prober::new(run.workplace.is_some());
         let mut choice = cause::choose(run, catalog);
+        choice.settle_last_words(|line| prober.exits_after(&scene_of(line, run)));
         let mut faults = self.script_faults(run, &choice, &prober);
         let mut detail = Detail::default();
         if let Some((at, check)) = self.exact_cause(run, &choice, &faults) {

@@ -64,6 +64,16 @@ pub(super) fn function_around<'a>(lines: &[&'a str], at: usize) -> Option<Functi
     Some(Function { name: words.find(|it| !["", "def", "async"].contains(it))?, line })
 }
 
+/// Line `at` and those that run straight after it, up to the next test or the end of their branch.
+pub(super) fn rest_of_block<'a>(lines: &'a [&str], at: usize) -> impl Iterator<Item = &'a str> {
+    let head = Branch::around(lines, at).map(|it| indent(lines[it.head.start]));
+    let code = lines[at + 1..].iter().copied().filter(|it| !CONVENTIONS.code.is_filler(it.trim()));
+    let is_inside = move |line: &&str| {
+        head.is_some_and(|head| indent(line) > head) && !["if", "else"].contains(&keyword(line))
+    };
+    std::iter::once(lines[at]).chain(code.take_while(is_inside))
+}
+
 /// Line `at`, and the head of each block around it.
 fn outward(lines: &[&str], at: usize) -> impl Iterator<Item = usize> {
     std::iter::successors(Some(at), |&it| above(lines, it, |own| own < indent(lines[it])))

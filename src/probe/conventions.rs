@@ -59,6 +59,7 @@ pub(super) struct SignsInCode {
     filler: Pattern,
     pub prints: Pattern,
     pub picks_rank: Pattern,
+    pub exits: Pattern,
     pub function: Pattern,
     /// A regex with `NAME` for the name.
     pub assigns: String,

@@ -9,7 +9,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use slurmdoc_index::read_text;
 
-use super::branch::{Branch, Entered};
+use super::branch::{self, Branch, Entered};
 use super::conventions::CONVENTIONS;
 use super::{Scene, Seen, file, source};
 use crate::facts::{Frame, SourceLine};
@@ -18,6 +18,8 @@ use crate::facts::{Frame, SourceLine};
 const MIN_LETTERS: usize = 10;
 /// A call that prints may open this far above its text.
 const LINES_TO_CALL: usize = 2;
+/// More lines of the message, and some tidying up, may come first.
+const LINES_TO_EXIT: usize = 5;
 
 /// Where a program puts a value into its text, or starts a new line.
 static GAP: LazyLock<Regex> = LazyLock::new(|| {
@@ -28,7 +30,7 @@ static QUOTED: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r#""((?:[^"\\]|\\.)*)"|'((?:[^'\\]|\\.)*)'"#).expect("a valid regex")
 });
 
-#[derive(Debug, Clone, PartialEq, Eq, Hash, Deserialize)]
+#[derive(Debug, Default, Clone, PartialEq, Eq, Hash, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub(super) struct Query {
     /// Code that the message quotes, to look for in place of the message's own words.
@@ -50,6 +52,8 @@ pub(super) struct Origin {
     before: Option<String>,
     /// The line is in a block that catches exceptions.
     is_in_handler: bool,
+    /// The program then exits with an error.
+    pub exits: bool,
     /// What a report shows.
     excerpt: Vec<SourceLine>,
 }
@@ -118,6 +122,9 @@ pub(super) fn look(query: &Query, scene: &Scene) -> Option<Seen<Origin>> {
         file: file::shown(&best.path, scene),
         line: best.line as u64 + 1,
         excerpt: shown.map(|at| source::quote(&lines, at)).collect(),
+        exits: branch::rest_of_block(&lines, best.line)
+            .take(LINES_TO_EXIT)
+            .any(|it| CONVENTIONS.code.exits.is_in(it)),
         ..Origin::default()
     };
     match branch.map(|it| it.entered) {

@@ -91,3 +91,19 @@ fn no_place_is_named_where_two_fit_or_none_prints() {
     user.write("said.txt", "ERROR: the mesh has too few cells\n");
     assert_eq!(cause(&user, "cat said.txt")["frame"], Value::Null);
 }
+
+#[test]
+fn a_last_line_with_no_alarming_word_is_a_failure_if_an_exit_follows() {
+    let program = |ending: &str| {
+        let user = User::new();
+        let source = format!(
+            "import sys\nif len(sys.argv[1]) % 2:\n    print('Please give an even word')\n{ending}"
+        );
+        user.write("pairs.py", source);
+        cause(&user, "python3 pairs.py odd")
+    };
+    assert_says(&program("    sys.exit(1)\n"), "when `len(sys.argv[1]) % 2` is true");
+    for ending in ["    sys.exit(0)\n", "if False:\n    sys.exit(1)\n", "    if 0: sys.exit(1)\n"] {
+        assert_eq!(program(ending), Value::Null, "{ending}");
+    }
+}
