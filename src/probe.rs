@@ -20,6 +20,7 @@ mod python;
 mod r;
 mod scene;
 mod script_line;
+mod settings;
 mod software;
 mod source;
 mod spelling;
@@ -68,6 +69,7 @@ enum Query {
     Definition(definition::Query),
     File(file::Query),
     Origin(origin::Query),
+    Settings(settings::Query),
     Source(source::Query),
     Storage(storage::Query),
     Spelling(spelling::Query),
@@ -91,6 +93,7 @@ impl Query {
             Query::Definition(query) => Probe::new(query, definition::look),
             Query::File(query) => Probe::new(query, file::look),
             Query::Origin(query) => Probe::new(query, origin::look),
+            Query::Settings(query) => Probe::new(query, settings::look),
             Query::Storage(query) => Probe::new(query, storage::look),
             Query::Source(query) => Probe::new(query, source::look),
             Query::Spelling(query) => Probe::new(query, spelling::look),
@@ -99,9 +102,9 @@ impl Query {
         }
     }
 
-    /// The others read only the log and the script, and so may be asked about anyone's job.
+    /// The others can make do with the log and the script, and so may be asked about anyone's job.
     fn looks_at_machine(&self) -> bool {
-        !matches!(self, Query::Spelling(_) | Query::Usage(_))
+        !matches!(self, Query::Settings(_) | Query::Spelling(_) | Query::Usage(_))
     }
 
     /// Arguments whose values are unknown are left out.

@@ -74,6 +74,11 @@ pub(super) fn rest_of_block<'a>(lines: &'a [&str], at: usize) -> impl Iterator<I
     std::iter::once(lines[at]).chain(code.take_while(is_inside))
 }
 
+/// The head of the class or function at the top level that holds line `at`.
+pub(super) fn outermost(lines: &[&str], at: usize) -> Option<usize> {
+    outward(lines, at).last()
+}
+
 /// Line `at`, and the head of each block around it.
 fn outward(lines: &[&str], at: usize) -> impl Iterator<Item = usize> {
     std::iter::successors(Some(at), |&it| above(lines, it, |own| own < indent(lines[it])))

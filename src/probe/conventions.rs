@@ -32,6 +32,8 @@ pub(super) struct Conventions {
     pub writes: SignsOfWriting,
     pub reads: SignsOfReading,
     pub code: SignsInCode,
+    /// For each kind of setting, a regex for its names.
+    pub settings: BTreeMap<String, String>,
     pub caches: Vec<KnownCache>,
 }
 
@@ -61,8 +63,9 @@ pub(super) struct SignsInCode {
     pub picks_rank: Pattern,
     pub exits: Pattern,
     pub function: Pattern,
-    /// A regex with `NAME` for the name.
+    /// Regexes with `NAME` for the name.
     pub assigns: String,
+    pub sets: String,
     pub holders: Vec<String>,
 }
 

@@ -88,6 +88,11 @@ pub(super) fn look(query: &Query, scene: &Scene) -> Option<Seen<Definition>> {
     let is_parameter = function(at).is_some_and(|it| it.takes(name, &lines));
     let outer = || within(None).next_back().filter(|_| own.is_some() && !is_parameter);
     let is_foreign = |it: &usize| scope_of(*it).is_some() && scope_of(*it) != own;
+    // `self` is another object in another class.
+    let is_within_reach = |it: &usize| {
+        !name.starts_with("self.")
+            || branch::outermost(&lines, *it) == branch::outermost(&lines, at)
+    };
 
     let code = || (0..lines.len()).filter(|&it| is_code(it)).map(|it| lines[it]);
     let is_in_name = |c: char| c.is_alphanumeric() || "_.".contains(c);
@@ -103,7 +108,7 @@ pub(super) fn look(query: &Query, scene: &Scene) -> Option<Seen<Definition>> {
         line: failing,
         above: within(own).rfind(|&it| it < at).or_else(outer).map(describe),
         below: within(own).find(|&it| it > at).map(describe),
-        elsewhere: live.iter().copied().find(is_foreign).map(describe),
+        elsewhere: live.iter().copied().filter(is_within_reach).find(is_foreign).map(describe),
         commented_out: dead.into_iter().rfind(|&it| it < at).map(describe),
         qualified: holders.find(|it| words.contains(&**it)),
         meant: spelling::plainly_meant(name, &alike),

@@ -28,7 +28,7 @@ use crate::script::is_known;
 use container::Container;
 pub(super) use mention::resolve;
 use mention::{Mention, Position};
-pub(super) use search::{nearest, sources};
+pub(super) use search::{is_small, nearest, sources};
 use subject::{Role, Subject};
 use variable::Variable;
 

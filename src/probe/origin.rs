@@ -145,7 +145,7 @@ fn first_use(code: &str, lines: &[&str]) -> Option<Match> {
     let bare = |text: &str| text.replace([' ', '\t', '`'], "").replace('\'', "\"");
     let wanted = bare(code);
     let is_in_name = |c: char| c.is_alphanumeric() || "_.".contains(c);
-    let is_name = wanted.chars().all(is_in_name);
+    let is_name = code.chars().all(is_in_name);
     let uses = |&at: &usize| {
         let whole = || bare(&lines[source::statement(lines, at)].concat());
         !CONVENTIONS.code.is_filler(lines[at].trim())

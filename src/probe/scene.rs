@@ -113,6 +113,11 @@ impl Scene {
         self.relocation().and_then(|it| it.apply(&path)).unwrap_or(path)
     }
 
+    /// Only a job that may be probed is given a place.
+    pub(super) fn may_read_files(&self) -> bool {
+        self.job.place.workdir.is_absolute()
+    }
+
     /// A long search stops here, to leave time for an answer from what it has.
     pub(super) fn is_late(&self) -> bool {
         Instant::now() + Duration::from_millis(250) > self.deadline

@@ -11,6 +11,7 @@ mod python;
 mod r;
 mod rules;
 mod script;
+mod settings;
 mod software;
 mod storage;
 

@@ -168,7 +168,7 @@ fn a_gpus_figures_tell_the_cases_apart() {
     let script = "python train.py --batch_size 64";
     let explain = |log: String| cause_with(script, &log);
     let full = explain(gpu_oom("2.00", "1.00", "38.00", "0.40"));
-    assert_says(&full, &["`--batch_size 64` in job.sh to 32"], &["AMBER", "ALLOC_CONF"]);
+    assert_says(&full, &["`--batch_size` from 64 to 32, on line 2 of `job.sh`"], &["AMBER", "ALLOC_CONF"]);
     let fragmented = explain(gpu_oom("2.00", "1.00", "29.00", "9.40"));
     assert_says(&fragmented, &["+ export PYTORCH_ALLOC_CONF=expandable_segments:True"], &[]);
     assert_says(
@@ -179,7 +179,10 @@ fn a_gpus_figures_tell_the_cases_apart() {
     assert_says(&explain(gpu_oom("90.00", "30.00", "9.00", "0.10")), &["5 times smaller"], &[]);
     let old = "RuntimeError: CUDA out of memory. Tried to allocate 1.00 GiB (GPU 0; 16.00 GiB total \
                capacity; 10.00 GiB already allocated; 0 bytes free; 15.00 GiB reserved in total by PyTorch)";
-    assert_says(&cause(old), &["max_split_size_mb"], &[]);
+    assert_says(&cause(old), &["Halve the batch size."], &["export"]);
+    let tunable =
+        format!("{old} If reserved memory is >> allocated memory try setting max_split_size_mb");
+    assert_says(&cause(&tunable), &["export PYTORCH_CUDA_ALLOC_CONF=max_split_size_mb"], &[]);
     assert_says(
         &cause("cudaMalloc failed: out of memory"),
         &["smaller problem"],

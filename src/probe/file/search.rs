@@ -138,9 +138,12 @@ pub fn sources(scene: &Scene) -> impl Iterator<Item = PathBuf> {
         let names = names_in(&folder).into_iter().filter(|it| CONVENTIONS.source.is_in(it));
         names.map(move |it| folder.join(it))
     });
-    let is_small =
-        |it: &PathBuf| it.metadata().is_ok_and(|it| it.is_file() && it.len() <= MAX_SOURCE_BYTES);
-    sources.take(MAX_SOURCES).take_while(|_| !scene.is_late()).filter(is_small)
+    sources.take(MAX_SOURCES).take_while(|_| !scene.is_late()).filter(|it| is_small(it))
+}
+
+/// A larger file is data, whatever its name.
+pub fn is_small(source: &Path) -> bool {
+    source.metadata().is_ok_and(|it| it.is_file() && it.len() <= MAX_SOURCE_BYTES)
 }
 
 /// Every file of the same name in the project, and below what exists of the path itself.
