@@ -34,7 +34,7 @@ use slurmdoc_index::Catalog;
 
 pub use clean::Line;
 pub use frames::user_frame_near;
-pub use matching::{Captures, Hit};
+pub use matching::{Captures, Hit, Match};
 pub use outline::Outline;
 pub use pace::Pace;
 pub use traceback::{Link, Traceback};

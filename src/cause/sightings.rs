@@ -1,5 +1,6 @@
 //! The entries that fire: their conditions hold, they are no quotation, and they win their line.
 
+use std::cmp::Reverse;
 use std::collections::HashMap;
 
 use slurmdoc_index::template::Scope;
@@ -7,7 +8,7 @@ use slurmdoc_index::{Catalog, Entry, Kind, Level, Signature};
 
 use super::candidate::{Candidate, Ending, Force, Origin, Place, Position, Role};
 use super::reason::Reason;
-use crate::log::{Captures, Digest, Hit, signs};
+use crate::log::{Captures, Digest, Hit, Match, signs};
 use crate::run::Run;
 
 /// For each of an entry's `context` patterns, its matches in order.
@@ -26,9 +27,15 @@ impl Context {
     }
 
     fn of_patterns<'a>(patterns: impl Iterator<Item = &'a Signature>, logs: &[Digest]) -> Context {
-        let matches = |pattern| {
+        let matches = |pattern: &Signature| {
             let found = logs.iter().enumerate().flat_map(|(log, digest)| {
-                let found = digest.find(pattern).into_iter();
+                // A space may stand for a wrap, but no message wraps into one of the shell's.
+                let is_one_message = |it: &Match| {
+                    it.first == it.last
+                        || pattern.source.contains("\\n")
+                        || !signs::is_from_shell(&digest.lines[it.last])
+                };
+                let found = digest.find(pattern).into_iter().filter(is_one_message);
                 found.map(move |it| (Position { log, line: it.first }, it.captures))
             });
             let mut found: Vec<_> = found.collect();
@@ -48,8 +55,16 @@ impl Context {
                 let beside = beside.filter(|(position, _)| position.log == own.log);
                 beside.min_by_key(|(position, _)| position.line.abs_diff(own.line))
             });
-            in_own_log.or(found.last()).map(|(_, captures)| captures)
+            in_own_log.or(found.last())
         });
+        // Of two patterns that capture the same name, the nearer has the last word.
+        let distance = |at: &Position| match own {
+            Some(own) if own.log == at.log => own.line.abs_diff(at.line),
+            _ => usize::MAX,
+        };
+        let mut nearest: Vec<_> = nearest.collect();
+        nearest.sort_by_key(|(at, _)| Reverse(distance(at)));
+        let nearest = nearest.into_iter().map(|(_, captures)| captures);
         let captures = nearest.chain(candidate.hit().map(|hit| &hit.captures)).flatten();
         captures.fold(facts.clone(), |scope, (name, text)| {
             scope.with_capture_of(candidate.entry, name, text)

@@ -227,3 +227,13 @@ fn debug_gives_every_candidate_its_reason() {
         env.write("job.err", log).run(&["explain", "--debug", "job.err"]).stderr
     );
 }
+
+#[test]
+fn a_path_is_taken_from_the_message_and_from_no_line_near_it() {
+    let title = |log: &str| TestEnv::new().explain(log)["cause"]["title"].to_string();
+    let shell_follows = "Error: could not open mesh file\njob.sh: line 3: 71 Aborted ./a.out\n";
+    assert!(!title(shell_follows).contains("job.sh"));
+    let other_above = "note: cache/a.bin could not be opened, so it is made anew\nstep 1\n\
+                       Error: cannot open file data/b.bin\n";
+    assert!(title(other_above).contains("data/b.bin"));
+}

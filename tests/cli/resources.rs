@@ -168,7 +168,11 @@ fn a_gpus_figures_tell_the_cases_apart() {
     let script = "python train.py --batch_size 64";
     let explain = |log: String| cause_with(script, &log);
     let full = explain(gpu_oom("2.00", "1.00", "38.00", "0.40"));
-    assert_says(&full, &["`--batch_size` from 64 to 32, on line 2 of `job.sh`"], &["AMBER", "ALLOC_CONF"]);
+    assert_says(
+        &full,
+        &["`--batch_size` from 64 to 32, on line 2 of `job.sh`"],
+        &["AMBER", "ALLOC_CONF"],
+    );
     let fragmented = explain(gpu_oom("2.00", "1.00", "29.00", "9.40"));
     assert_says(&fragmented, &["+ export PYTORCH_ALLOC_CONF=expandable_segments:True"], &[]);
     assert_says(
