@@ -115,7 +115,9 @@ impl<'a> Choice<'a> {
 
     /// A set-up step that failed before the cause, and that no work shows to have been needless.
     pub fn is_second_fault(&self, note: &Candidate) -> bool {
-        let began = self.cause().and_then(Candidate::position);
+        // A program that got as far as a traceback had the environment that it needed.
+        let has_not_run = |it: &&Candidate| it.traceback().is_none_or(|it| it.depth <= 1);
+        let began = self.cause().filter(has_not_run).and_then(Candidate::position);
         note.role == Role::Note
             && note.survival == Survival::Ended
             && note.entry.is_named_by("tag:failed-activation")

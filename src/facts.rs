@@ -102,6 +102,9 @@ pub struct Frame {
     /// Otherwise, the Python package in which it arose.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub library: Option<String>,
+    /// The batch script's other lines on which the shell met the same fault.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub other_lines: Vec<u64>,
     /// The line and those that lead up to it, as the file has them.
     pub source: Vec<SourceLine>,
 }

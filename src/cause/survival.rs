@@ -112,6 +112,8 @@ fn judge_fatal(candidate: &mut Candidate, place: &Place, timeline: &Timeline, fa
     let traceback = place.traceback().or(place.log.traceback_starting_at(place.last_line + 1));
     let was_outlived = match traceback {
         Some(traceback) => !traceback.was_fatal && work >= Work::Some,
+        // A program that never started did not go on.
+        None if candidate.entry.is_named_by("tag:missing-program") => false,
         None => candidate.entry.blame == Some(Blame::Environment) && work == Work::Much,
     };
     if was_outlived && !fails_later || candidate.entry.level != Level::Error && work != Work::None {

@@ -18,6 +18,8 @@ pub(super) struct Traces<'a> {
 struct Complaint<'a> {
     line: usize,
     subject: &'a str,
+    /// The subject stood where a command's name does.
+    is_command: bool,
 }
 
 impl<'a> Traces<'a> {
@@ -48,13 +50,10 @@ impl<'a> Traces<'a> {
         self.complaints.iter().any(|it| it.is_about(&it.statement(script)))
     }
 
-    /// It complained only of lines of `script` that cannot have given the word.
+    /// It complained of a line of `script` that cannot have given the word, and of none that did.
     pub fn belie(&self, script: &str) -> bool {
-        let is_impossible = |it: &Complaint| {
-            let code = it.statement(script);
-            !it.is_about(&code) && !code.contains(['$', '`', '*'])
-        };
-        !self.complaints.is_empty() && self.complaints.iter().all(is_impossible)
+        let is_impossible = |it: &Complaint| !it.may_be_computed_by(&it.statement(script));
+        !self.confirm(script) && self.complaints.iter().any(is_impossible)
     }
 }
 
@@ -68,7 +67,8 @@ impl<'a> Complaint<'a> {
         let subject = subject.trim_end_matches('/').rsplit('/').next()?;
         let is_word = subject.contains(char::is_alphabetic)
             && subject.chars().all(|c| c.is_alphanumeric() || "-_.+".contains(c));
-        Some(Complaint { line: line.parse().ok()?, subject }).filter(|_| is_word)
+        let is_command = rest.ends_with(": command not found");
+        Some(Complaint { line: line.parse().ok()?, subject, is_command }).filter(|_| is_word)
     }
 
     /// The shell may name any line of a command that is continued.
@@ -81,6 +81,13 @@ impl<'a> Complaint<'a> {
         let first = at - lines[..at].iter().rev().take_while(goes_on).count();
         let last = at + lines[at..lines.len() - 1].iter().take_while(goes_on).count();
         lines[first..=last].join("\n")
+    }
+
+    fn may_be_computed_by(&self, code: &str) -> bool {
+        let starts_command =
+            |part: &str| part.trim_start().trim_start_matches('"').starts_with('$');
+        let mut commands = code.split(['|', ';', '&', '(', ')', '=', '`']);
+        code.contains(['$', '`', '*']) && (!self.is_command || commands.any(starts_command))
     }
 
     fn is_about(&self, code: &str) -> bool {

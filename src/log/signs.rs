@@ -6,6 +6,9 @@ pub use alarm::{Alarm, alarm, is_bare_mark};
 
 use super::Line;
 
+/// Those that a script runs between its programs, and that sign their messages.
+const EVERYDAY_COMMANDS: [&str; 9] =
+    ["python", "cp", "mv", "rm", "cat", "ls", "mkdir", "tar", "gzip"];
 const CODE_STARTS: &[&str] = &[
     "raise ",
     "except ",
@@ -241,9 +244,14 @@ pub fn is_from_shell(line: &Line) -> bool {
     line.text.split_once(": line ").is_some_and(|(script, _)| !script.contains(' '))
 }
 
-/// Whether `line` is from Slurm or the shell watching a program, and so no part of its message.
+/// Whether `line` is from Slurm, the shell or the script's next command, and so no part of the
+/// message above it.
 pub fn is_from_outside(line: &Line) -> bool {
+    let signer = line.text.split_once(": ").filter(|_| line.indent == 0).map(|it| it.0);
+    let program = signer.and_then(|it| it.rsplit('/').next());
+    let program = program.map(|it| it.trim_end_matches(|c: char| c.is_ascii_digit() || c == '.'));
     has_any(line.whole(), &["slurmstepd", "error: *** ", "] error: ", "slurm_script: line "])
+        || program.is_some_and(|it| EVERYDAY_COMMANDS.contains(&it))
 }
 
 /// `text` with its numbers masked, so that repeats across ranks and runs compare equal.

@@ -50,6 +50,7 @@ pub(super) struct SignsOfWriting {
 
 #[derive(Deserialize)]
 pub(super) struct SignsOfReading {
+    pub expectation: Pattern,
     pub option: Pattern,
     pub message: Pattern,
     pub code: Pattern,

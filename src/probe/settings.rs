@@ -23,6 +23,8 @@ pub(super) struct Setting {
     value: u64,
     file: String,
     line: usize,
+    /// How many lines of the file set it.
+    count: usize,
 }
 
 enum Stated {
@@ -98,6 +100,7 @@ fn stated(pattern: &Regex, source: &Source) -> Stated {
                     value,
                     file: source.name.clone(),
                     line: at + 1,
+                    count: 1,
                 }),
                 Err(_) => is_computed |= source.is_shell,
             }
@@ -106,7 +109,7 @@ fn stated(pattern: &Regex, source: &Source) -> Stated {
     // A program with an option for it passes that on, whatever its functions' own defaults are.
     let mut all = if defaults.is_empty() { given } else { defaults };
     match all.first().map(|first| all.iter().all(|it| it.value == first.value)) {
-        Some(true) => Stated::Once(all.swap_remove(0)),
+        Some(true) => Stated::Once(Setting { count: all.len(), ..all.swap_remove(0) }),
         None if !is_computed => Stated::Not,
         _ => Stated::Unclearly,
     }

@@ -1,5 +1,7 @@
 //! A candidate to a [`Finding`]: its evidence, and its entry's text filled in.
 
+use std::collections::BTreeSet;
+
 use slurmdoc_index::template::Scope;
 use slurmdoc_index::{Blame, Catalog, Kind};
 
@@ -12,13 +14,20 @@ use crate::run::Run;
 use crate::script::Submission;
 
 const MAX_EVIDENCE: usize = 3;
+const MAX_REPEATS_READ: usize = 50;
 /// How far below an exception's first line a hit is still part of its message.
 const MESSAGE_LINES: usize = 8;
 
 /// All that the candidate's entry may name, but for its probes.
 pub fn scope_for(chosen: &Candidate, run: &Run, choice: &Choice) -> Scope {
-    let mut scope =
-        cause::scope_of(chosen, &run.logs, &choice.scope).with("frame", &frame_of(chosen));
+    let mut frame = frame_of(chosen);
+    if let Some(frame) = frame.as_mut().filter(|it| it.is_in_batch_script()) {
+        let others = repeats(chosen, choice).take(MAX_REPEATS_READ).filter_map(frame_of);
+        let lines = others.filter(|it| it.file == frame.file).map(|it| it.line);
+        let lines: BTreeSet<u64> = lines.filter(|&it| it != frame.line).collect();
+        frame.other_lines = lines.into_iter().collect();
+    }
+    let mut scope = cause::scope_of(chosen, &run.logs, &choice.scope).with("frame", &frame);
     // Another line of the same message may name what the decisive one does not.
     let hits = repeats(chosen, choice).filter_map(Candidate::hit).take(MAX_EVIDENCE);
     for (name, text) in hits.flat_map(|hit| &hit.captures) {

@@ -237,3 +237,12 @@ fn a_path_is_taken_from_the_message_and_from_no_line_near_it() {
                        Error: cannot open file data/b.bin\n";
     assert!(title(other_above).contains("data/b.bin"));
 }
+
+#[test]
+fn every_line_that_breaks_a_command_is_named() {
+    let said =
+        |line, word| format!("/spool/job7/slurm_script: line {line}: {word}: command not found\n");
+    let report = TestEnv::new().explain(&(said(9, "-1") + &said(11, "-o") + &said(30, "-o")));
+    let remedy = report["cause"]["remedy"].as_str().unwrap();
+    assert!(remedy.contains("End line 8 ") && remedy.contains("above lines 11, 30"), "{remedy}");
+}

@@ -148,7 +148,7 @@ impl Examination<'_> {
         let folder = pattern.parent().filter(|it| !it.exists())?;
         self.facts.path = self.show(folder);
         self.observations.push(format!("the folder {} does not exist", self.facts.path));
-        self.respelt(folder);
+        _ = self.respelt(folder).or_else(|| self.offer(&search::namesakes(folder, self.scene)));
         Some(())
     }
 

@@ -235,6 +235,7 @@ fn role(written: &str, mention: Option<&Mention>, scene: &Scene) -> Role {
     let name = written.rsplit('/').next().filter(|it| it.len() > 3).unwrap_or(written);
     let mut folders = Path::new(written).iter().rev().skip(1).filter_map(|it| it.to_str());
     match () {
+        _ if reads.expectation.is_in(&said) => Role::Input,
         _ if code.is_some_and(|it| writes.code.is_in(&it.replace(name, ""))) => Role::Output,
         _ if functions(scene).any(|it| writes.function.is_in(it)) => Role::Output,
         _ if code.is_some_and(|it| reads.code.is_in(&it.replace(name, ""))) => Role::Input,

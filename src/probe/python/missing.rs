@@ -19,6 +19,8 @@ pub(super) struct Missing {
     module: Option<String>,
     /// It and the program's other imports that are lacking, without those of the user's own code.
     missing: Vec<String>,
+    /// Where the job's Python is not known, the packages that the program imports after it.
+    unreached: Vec<String>,
     /// The folders of the project that hold it, and are not on the path.
     own_folders: Vec<String>,
     /// It is there now: `since` the job ended, or `all_along`.
@@ -97,6 +99,17 @@ pub(super) fn look(module: &str, case: &Case, said: &mut Vec<String>) -> (Missin
         let is_listed = facts.missing.iter().any(|it| top(it) == top(other));
         if !is_listed && own_code::folders_with(other, case).is_empty() {
             facts.missing.push(other.to_owned());
+        }
+    }
+    let later =
+        case.imports.iter().flat_map(|it| it.sure()).skip_while(|it| top(it) != top(module));
+    for other in
+        later.map(top).filter(|it| path.is_none() && *it != top(module) && !is_standard(it))
+    {
+        if !facts.unreached.iter().any(|it| it == other)
+            && own_code::folders_with(other, case).is_empty()
+        {
+            facts.unreached.push(other.to_owned());
         }
     }
     let alternatives = match facts.missing.is_empty() {

@@ -177,3 +177,14 @@ fn check_is_silent_about_what_it_cannot_know() {
         assert!(!findings_of_check(&user).contains("yaml"), "{step}");
     }
 }
+
+#[test]
+fn imports_that_were_not_reached_are_named_where_the_python_is_unknown() {
+    let user = User::new();
+    user.write("fit.py", "import os\nimport zorpkit\nimport json, helper\nimport sklearn.svm\n");
+    user.write("helper.py", "")
+        .job("source \"$(tool where)/activate\" 2>/dev/null\npython3 fit.py");
+    user.submit();
+    let remedy = user.fix()["remedy"].to_string();
+    assert!(remedy.contains("install zorpkit") && remedy.contains("`scikit-learn`"), "{remedy}");
+}

@@ -176,7 +176,7 @@ fn the_shells_line_number_tells_which_script_wrote_a_log_with_slurms_own_name() 
     assert_eq!(line()["file"], "steps/align.sh");
 
     // The only script beside the log is another job's.
-    user.write("plot.sh", script("date\nplotter reads"));
+    user.write("plot.sh", script("date\nplotter $reads"));
     assert_eq!(line()["file"], "steps/align.sh");
     user.write("steps/align.sh", script("aligner reads\ndate"));
     assert_eq!(line(), Value::Null);

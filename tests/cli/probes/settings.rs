@@ -42,3 +42,14 @@ fn no_value_is_given_where_it_is_computed_or_there_are_two() {
         assert!(remedy.starts_with("Halve the batch size"), "{commands}: {remedy}");
     }
 }
+
+#[test]
+fn the_epochs_that_are_left_set_the_time() {
+    let user = User::new();
+    user.write("job.sh", "#!/bin/bash\n#SBATCH -o job.log -t 60\npython3 train.py --epochs 20\n");
+    let epochs: String = (1..=4).map(|it| format!("Epoch 00{it}: loss 0.{it}\n")).collect();
+    let stop =
+        "slurmstepd: error: *** JOB 7 ON n1 CANCELLED AT 2026-01-01T10:00:00 DUE TO TIME LIMIT ***";
+    user.write("job.log", format!("{epochs}{stop}\n")).fix();
+    assert!(user.read("job.sh").contains("06:15:00"), "{}", user.read("job.sh"));
+}
