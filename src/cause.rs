@@ -14,7 +14,7 @@ mod timeline;
 mod usual;
 
 use slurmdoc_index::template::Scope;
-use slurmdoc_index::{Catalog, Entry, Kind, Level};
+use slurmdoc_index::{Blame, Catalog, Entry, Kind, Level};
 
 pub use candidate::{Candidate, Force, Origin, Role, Survival};
 use reason::Reason;
@@ -23,6 +23,7 @@ use timeline::Timeline;
 use usual::UsualLines;
 
 use crate::facts::{Job, LogFacts};
+use crate::log::signs;
 use crate::run::Run;
 
 pub struct Choice<'a> {
@@ -113,15 +114,18 @@ impl<'a> Choice<'a> {
         self.candidates.iter().find(|it| it.role == Role::Cause)
     }
 
-    /// A set-up step that failed before the cause, and that no work shows to have been needless.
+    /// Whether the job would still have the fault of `note` once the cause was mended.
     pub fn is_second_fault(&self, note: &Candidate) -> bool {
-        // A program that got as far as a traceback had the environment that it needed.
-        let has_not_run = |it: &&Candidate| it.traceback().is_none_or(|it| it.depth <= 1);
-        let began = self.cause().filter(has_not_run).and_then(Candidate::position);
-        note.role == Role::Note
+        let (Some(cause), Some(place)) = (self.cause(), note.place()) else { return false };
+        let is_slip_in_script = note.force == Force::Fatal
+            && (note.entry.kind, note.entry.blame) == (Kind::Cause, Some(Blame::Code))
+            && signs::is_from_shell(place.line());
+        // A program that got some way into its code had the environment that it needed.
+        let was_needed = note.entry.is_named_by("tag:failed-activation")
             && note.survival == Survival::Ended
-            && note.entry.is_named_by("tag:failed-activation")
-            && note.position().zip(began).is_some_and(|(own, its)| own.log == its.log && own < its)
+            && cause.traceback().is_none_or(|it| it.depth <= 1)
+            && cause.position().is_some_and(|at| at.log == place.start.log && place.start < at);
+        note.role == Role::Note && (is_slip_in_script || was_needed)
     }
 
     /// What a fault in the script could account for: the cause, or else Slurm's word that all

@@ -80,7 +80,7 @@ fn every_released_id_still_names_an_entry() {
         .filter_map(|entry| entry["id"].as_str())
         .collect();
     let read = |name: &str| std::fs::read_to_string(repo("tests/frozen").join(name)).unwrap();
-    let released = read("ids-1.txt") + &read("ids-2.txt");
+    let released = ["ids-1.txt", "ids-2.txt", "ids-3.txt"].map(read).concat();
     let is_alias = |id| TestEnv::new().run(&["show", id]).status == 0;
     let lost: Vec<&str> =
         released.lines().filter(|id| !ids.contains(id) && !is_alias(*id)).collect();

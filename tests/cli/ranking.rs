@@ -246,3 +246,11 @@ fn every_line_that_breaks_a_command_is_named() {
     let remedy = report["cause"]["remedy"].as_str().unwrap();
     assert!(remedy.contains("End line 8 ") && remedy.contains("above lines 11, 30"), "{remedy}");
 }
+
+#[test]
+fn a_slip_in_the_script_gets_its_fix_beside_the_cause() {
+    let log = format!("{OOM}\n/spool/job7/slurm_script: line 9: --plot: command not found\n");
+    let answer = TestEnv::new().run(&["explain", &log]).stdout;
+    let (first, second) = answer.split_once("A second fault:").expect(&answer);
+    assert!(first.contains("memory") && second.contains("End line 8"), "{answer}");
+}

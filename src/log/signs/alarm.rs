@@ -85,6 +85,7 @@ pub fn alarm(line: &Line) -> Alarm {
     if is_echo(line)
         || is_stack_line(line)
         || is_warning(whole)
+        || is_compilers_note(whole)
         || has_any(&lower, ALL_CLEAR)
         || has_any(&lower, ADVICE)
     {
@@ -92,6 +93,11 @@ pub fn alarm(line: &Line) -> Alarm {
     } else {
         alarm
     }
+}
+
+/// `a.c:50:11: note: …` only adds to the message above it.
+fn is_compilers_note(text: &str) -> bool {
+    text.split_once(": note: ").is_some_and(|(place, _)| place.ends_with(char::is_numeric))
 }
 
 /// `ERROR!`, with nothing to say what the error is.
