@@ -1,6 +1,8 @@
 //! One [`Run`] to its report: choose the cause, look at what would settle it, and fill it in.
 
-use std::path::Path;
+use std::cell::RefCell;
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
 use anyhow::{Context, Result};
@@ -12,7 +14,7 @@ use crate::compare;
 use crate::facts::{Cluster, Job, ScriptLine};
 use crate::gather::{self, Gatherer};
 use crate::lint::Checker;
-use crate::log::Digest;
+use crate::log::{Digest, signs};
 use crate::probe::{self, Failure, Prober, Scene, Since};
 use crate::remedy::{self, Detail, change};
 use crate::report::{Change, Checked, Report};
@@ -32,6 +34,14 @@ pub struct Explainer<'a> {
     pub against: Option<Rc<Run>>,
     /// Is given the account of each choice.
     pub debug: Option<&'a dyn Fn(&str)>,
+    /// The logs of a folder mostly end alike, and each look reads the whole project.
+    pub exits_after: RefCell<HashMap<LastLine, bool>>,
+}
+
+#[derive(PartialEq, Eq, Hash)]
+pub struct LastLine {
+    workdir: PathBuf,
+    shape: String,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -44,7 +54,13 @@ pub enum Depth {
 
 impl<'a> Explainer<'a> {
     pub fn new(gatherer: Gatherer<'a>) -> Self {
-        Explainer { gatherer, depth: Depth::Full, against: None, debug: None }
+        Explainer {
+            gatherer,
+            depth: Depth::Full,
+            against: None,
+            debug: None,
+            exits_after: RefCell::default(),
+        }
     }
 
     /// For one of very many jobs, which are spread over threads already.
@@ -96,7 +112,7 @@ impl<'a> Explainer<'a> {
         let catalog = &self.gatherer.site.catalog;
         let prober = Prober::new(run.workplace.is_some());
         let mut choice = cause::choose(run, catalog);
-        choice.settle_last_words(|line| prober.exits_after(&scene_of(line, run)));
+        choice.settle_last_words(|line| self.is_followed_by_exit(line, run, &prober));
         let mut faults = self.script_faults(run, &choice, &prober);
         let mut detail = Detail::default();
         if let Some((at, check)) = self.exact_cause(run, &choice, &faults) {
@@ -120,6 +136,14 @@ impl<'a> Explainer<'a> {
         let are_wanted = wants_every_fault(run, &choice);
         report.notes.extend(faults.filter(|fault| are_wanted && fault.level != Level::Note));
         report
+    }
+
+    fn is_followed_by_exit(&self, line: &Candidate, run: &Run, prober: &Prober) -> bool {
+        let Some((place, job)) = line.place().zip(run.workplace.as_ref()) else { return false };
+        let key =
+            LastLine { workdir: job.workdir.clone(), shape: signs::shape(&place.line().text) };
+        let look = || prober.exits_after(&scene_of(line, run));
+        *self.exits_after.borrow_mut().entry(key).or_insert_with(look)
     }
 
     /// Logs of a job that Slurm has not confirmed. `trouble` is why it could not be asked.

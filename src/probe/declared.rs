@@ -3,9 +3,8 @@
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use slurmdoc_index::read_text;
 
-use super::{Scene, Seen, spelling, usage};
+use super::{Scene, Seen, source, spelling, usage};
 
 #[derive(Debug, Clone, PartialEq, Eq, Hash, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -21,7 +20,7 @@ pub(super) fn look(_: &Query, scene: &Scene) -> Option<Seen<Declared>> {
     let program = usage::program(scene.failure.as_deref()?)?;
     let words = spelling::runs_of_program(scene).flat_map(|command| &command.words);
     let mut paths = words.filter(|word| word.basename() == program).map(|word| &*word.text);
-    let source = read_text(&scene.directory()?.join(paths.next().unwrap_or(program))).ok()?;
+    let source = source::text_of(&scene.directory()?.join(paths.next().unwrap_or(program)))?;
     let code = source.lines().filter(|line| !line.trim_start().starts_with('#'));
     let quoted = code.flat_map(|line| line.split(['"', '\'']).skip(1).step_by(2));
     let options: Vec<&str> =

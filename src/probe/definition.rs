@@ -5,7 +5,6 @@ use std::collections::BTreeSet;
 use regex::Regex;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use slurmdoc_index::read_text;
 
 use super::branch::{self, Branch, Entered};
 use super::conventions::CONVENTIONS;
@@ -51,7 +50,7 @@ pub(super) fn look(query: &Query, scene: &Scene) -> Option<Seen<Definition>> {
     let (text, failing) = match query.file.as_ref().zip(query.line.as_ref()) {
         Some((file, line)) => {
             let path = super::file::resolve(file, Some(&scene.job.place.workdir), scene)?;
-            (read_text(&path).ok()?, line.parse::<usize>().ok()?)
+            (source::text_of(&path)?, line.parse::<usize>().ok()?)
         }
         None => source::as_it_ran(scene)?,
     };

@@ -7,7 +7,6 @@ use std::sync::LazyLock;
 use regex::Regex;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use slurmdoc_index::read_text;
 
 use super::branch::{self, Branch, Entered};
 use super::conventions::CONVENTIONS;
@@ -86,7 +85,7 @@ pub(super) fn look(query: &Query, scene: &Scene) -> Option<Seen<Origin>> {
         None => CONVENTIONS.code.is_code(path),
     };
     let search = |path: PathBuf| {
-        let text = read_text(&path).unwrap_or_default();
+        let text = source::text_of(&path).unwrap_or_default();
         let lines: Vec<&str> = text.lines().collect();
         let found = match &query.code {
             Some(code) => first_use(code, &lines).into_iter().collect(),

@@ -6,7 +6,6 @@ use std::path::PathBuf;
 use regex::Regex;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use slurmdoc_index::read_text;
 
 use super::conventions::CONVENTIONS;
 use super::{Scene, Seen, file, source};
@@ -76,7 +75,7 @@ fn sources(scene: &Scene) -> Vec<Source> {
     };
     let read = |path: PathBuf| {
         let is_shell = path.extension().is_some_and(|it| it == "sh");
-        Some(Source { text: read_text(&path).ok()?, name: file::shown(&path, scene), is_shell })
+        Some(Source { text: source::text_of(&path)?, name: file::shown(&path, scene), is_shell })
     };
     let files = files.into_iter().filter(|it| scene.may_read_files() && is_text(it));
     let script =

@@ -1,12 +1,13 @@
 //! The lines of the user's own code around the frame in which an error arose.
 
+use std::fs::File;
+use std::io::Read;
 use std::ops::Range;
 use std::os::unix::fs::MetadataExt;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use slurmdoc_index::read_text;
 
 use super::{Scene, Seen};
 use crate::facts::SourceLine;
@@ -14,6 +15,7 @@ use crate::facts::SourceLine;
 const LINES_ABOVE: usize = 3;
 /// Of a statement or a condition that runs over several lines.
 const MAX_STATEMENT_LINES: usize = 4;
+const MAX_FILE_BYTES: u64 = 1 << 20;
 const MAX_LINE_BYTES: usize = 300;
 
 #[derive(Debug, Clone, PartialEq, Eq, Hash, Deserialize)]
@@ -32,6 +34,14 @@ pub(super) struct Source {
     excerpt: Vec<SourceLine>,
 }
 
+/// A comment in another encoding does not stop a compiler, and so must not hide the file.
+pub(super) fn text_of(path: &Path) -> Option<String> {
+    let mut bytes = Vec::new();
+    let file = path.is_file().then(|| File::open(path))?.ok()?;
+    file.take(MAX_FILE_BYTES).read_to_end(&mut bytes).ok()?;
+    Some(encoding_rs::UTF_8.decode(&bytes).0.into_owned())
+}
+
 enum Reading {
     /// The file's text, and the number of the frame's line.
     AsItRan(String, usize),
@@ -42,7 +52,7 @@ fn read(scene: &Scene) -> Option<Reading> {
     let frame = scene.failure.as_ref()?.frame.as_ref().filter(|it| !it.is_in_batch_script())?;
     let named = scene.directory()?.join(&frame.file);
     let path = scene.located(named.clone());
-    let text = read_text(&path).ok()?;
+    let text = text_of(&path)?;
     let is_newer = Some(path.metadata().ok()?.mtime()) > scene.job.place.ended;
     let fits = |line: &str| match &frame.code {
         Some(code) => code.split(' ').eq(line.split_whitespace()),

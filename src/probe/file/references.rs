@@ -4,11 +4,10 @@ use std::path::Path;
 
 use schemars::JsonSchema;
 use serde::Serialize;
-use slurmdoc_index::read_text;
 
 use super::{search, shown};
-use crate::probe::Scene;
 use crate::probe::conventions::CONVENTIONS;
+use crate::probe::{Scene, source};
 use crate::script::rewrite::occurrences;
 
 #[derive(Debug, Clone, Serialize, JsonSchema)]
@@ -24,7 +23,7 @@ pub(super) fn to(name: &str, scene: &Scene) -> Vec<Reference> {
 }
 
 fn in_file(file: &Path, name: &str, scene: &Scene) -> Vec<Reference> {
-    let text = read_text(file).unwrap_or_default();
+    let text = source::text_of(file).unwrap_or_default();
     let is_in_name = |c: char| c.is_alphanumeric() || "_-.".contains(c);
     let reference = |(index, line): (usize, &str)| {
         let at = occurrences(line, 0..line.len(), name, is_in_name).into_iter().next()?;

@@ -107,3 +107,21 @@ fn a_last_line_with_no_alarming_word_is_a_failure_if_an_exit_follows() {
         assert_eq!(program(ending), Value::Null, "{ending}");
     }
 }
+
+#[test]
+fn source_as_an_editor_may_save_it_gives_the_same_answer() {
+    let tabs = SOLVER.replace("    ", "\t");
+    let mut latin = SOLVER
+        .replace("int rank", "/* é */ int rank")
+        .chars()
+        .map(|c| c as u8)
+        .collect::<Vec<u8>>();
+    latin.push(b'\n');
+    let saved = [SOLVER.replace('\n', "\r\n").into(), format!("\u{feff}{tabs}").into(), latin];
+    for source in saved {
+        let user = User::new();
+        user.write("solver.c", source);
+        let cause = cause(&user, "gcc -o solver solver.c\n./solver 10 3");
+        assert_says(&cause, "when `rows % blocks != 0` is true");
+    }
+}
