@@ -24,7 +24,7 @@ impl Branch {
                 "if" | "elif" | "elseif" | "elsif" => (line, true),
                 "else" if lines[line].split([' ', '(']).any(|it| it == "if") => (line, true),
                 "else" => (above(lines, line, |own| own <= indent(lines[line]))?, false),
-                "except" | "catch" => {
+                _ if CONVENTIONS.code.handler.is_in(lines[line]) => {
                     return Some(Branch { head: line..line + 1, entered: Entered::OnException });
                 }
                 // The line itself, or the start of its statement.

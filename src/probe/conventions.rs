@@ -63,6 +63,9 @@ pub(super) struct SignsInCode {
     pub prints: Pattern,
     pub picks_rank: Pattern,
     pub exits: Pattern,
+    pub returns_error: Pattern,
+    pub main: Pattern,
+    pub handler: Pattern,
     pub function: Pattern,
     /// Regexes with `NAME` for the name.
     pub assigns: String,

@@ -121,9 +121,7 @@ pub(super) fn look(query: &Query, scene: &Scene) -> Option<Seen<Origin>> {
         file: file::shown(&best.path, scene),
         line: best.line as u64 + 1,
         excerpt: shown.map(|at| source::quote(&lines, at)).collect(),
-        exits: branch::rest_of_block(&lines, best.line)
-            .take(LINES_TO_EXIT)
-            .any(|it| CONVENTIONS.code.exits.is_in(it)),
+        exits: exits_after(&lines, best.line),
         ..Origin::default()
     };
     match branch.map(|it| it.entered) {
@@ -137,6 +135,13 @@ pub(super) fn look(query: &Query, scene: &Scene) -> Option<Seen<Origin>> {
         None => {}
     }
     Some(Seen { facts, observations: Vec::new() })
+}
+
+fn exits_after(lines: &[&str], at: usize) -> bool {
+    let code = &CONVENTIONS.code;
+    let is_in_main = branch::outermost(lines, at).is_some_and(|it| code.main.is_in(lines[it]));
+    let mut next = branch::rest_of_block(lines, at).take(LINES_TO_EXIT);
+    next.any(|it| code.exits.is_in(it) || is_in_main && code.returns_error.is_in(it))
 }
 
 /// R prints a call with its own spaces and quotes, and may cut it short.

@@ -15,7 +15,7 @@ fn assert_told(file: &str, source: &str, wanted: &str) {
 fn the_source_tells_why_a_python_name_has_no_value() {
     for (source, wanted) in [
         ("# rate = 0.1\nprint(rate)\n", "Take the `#` off line 1"),
-        ("print(rate)\nrate = 0.1\n", "Move line 2 above line 1"),
+        ("print(rate)\nrate = 0.1\n", "above line 1: move line 2 there"),
         ("def load():\n    rate = 0.1\nload()\nprint(rate)\n", "only inside `load`"),
         (
             "def fit(kind):\n    if kind == 'sgd':\n        rate = 0.1\n    return rate\nfit('adam')\n",

@@ -103,7 +103,13 @@ fn a_last_line_with_no_alarming_word_is_a_failure_if_an_exit_follows() {
         cause(&user, "python3 pairs.py odd")
     };
     assert_says(&program("    sys.exit(1)\n"), "when `len(sys.argv[1]) % 2` is true");
-    for ending in ["    sys.exit(0)\n", "if False:\n    sys.exit(1)\n", "    if 0: sys.exit(1)\n"] {
+    for ending in [
+        "    sys.exit(0)\n",
+        "if False:\n    sys.exit(1)\n",
+        "    if 0: sys.exit(1)\n",
+        "    sys.exit(1 if False else 0)\n",
+        "    die = dict(status=1)\n",
+    ] {
         assert_eq!(program(ending), Value::Null, "{ending}");
     }
 }
@@ -124,4 +130,28 @@ fn source_as_an_editor_may_save_it_gives_the_same_answer() {
         let cause = cause(&user, "gcc -o solver solver.c\n./solver 10 3");
         assert_says(&cause, "when `rows % blocks != 0` is true");
     }
+}
+
+#[test]
+fn an_exit_that_is_not_sure_shows_no_failure() {
+    let guarded =
+        "if true; then\n  echo 'Copying the results home'\n  cp job.sh copy || exit 1\nfi";
+    assert_eq!(cause(&User::new(), guarded), Value::Null);
+
+    let body = "(void) {\n    if (1) {\n        puts(\"The mesh is already fine\");\n        return 1;\n    }\n}\n";
+    let program = |source: String| {
+        let user = User::new();
+        user.write("mesh.c", format!("#include <stdio.h>\n{source}"));
+        cause(&user, "gcc -o mesh mesh.c\n./mesh")
+    };
+    assert_eq!(program(format!("int is_fine{body}int main() {{ is_fine(); }}\n")), Value::Null);
+    assert_says(&program(format!("int main{body}")), "stopped the job");
+}
+
+#[test]
+fn a_handler_of_r_is_one_too() {
+    let user = User::new();
+    let source = "tryCatch({\n  log('a')\n}, error = function(e) {\n  message('Error while fitting the model')\n})\n";
+    user.write("fit.R", source);
+    assert_says(&cause(&user, "Rscript fit.R"), "stop(e)");
 }
